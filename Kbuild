@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+obj-m := callchain_fix.o
+
+callchain_fix-y := $(addprefix src/module/, \
+	main.o fixups.o hooks.o symbols.o sysfs.o wrappers.o \
+	kernel/walk.o kernel/duplicate_top.o kernel/jit_frames.o kernel/kernel_ip.o \
+	user/walk.o \
+	arch/x86/call_site.o arch/x86/jit_code.o arch/x86/machine.o arch/x86/unwinder.o)
+callchain_fix-$(CONFIG_UPROBES) += $(addprefix src/module/user/, \
+	return_slots.o uprobe_state.o uretprobe.o)
+
+version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(src)/dkms.conf)
+
+ccflags-y := -I$(src)/include -I$(obj) -DCALLCHAIN_FIX_VERSION='"$(version)"'
+ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
+
+# A tracer must not be entered from the code that takes its stacks.
+ccflags-remove-y := $(CC_FLAGS_FTRACE)
+
+# scripts/probes/name.c compiles if the kernel has a feature, and then defines HAVE_NAME.
+probes := $(basename $(notdir $(wildcard $(src)/scripts/probes/*.c)))
+answers := $(probes:%=$(obj)/.probe-%.h)
+
+filechk_answer = \
+	if $(CC) $(c_flags) -Werror=incompatible-pointer-types -fsyntax-only $< 2>/dev/null; \
+	then echo "\#define HAVE_$$(echo $* | tr a-z A-Z) 1"; fi
+$(answers): $(obj)/.probe-%.h: $(src)/scripts/probes/%.c FORCE
+	$(call filechk,answer)
+
+filechk_probes = cat $(answers)
+$(obj)/probes.h: $(answers) FORCE
+	$(call filechk,probes)
+
+$(addprefix $(obj)/,$(callchain_fix-y)): $(obj)/probes.h
+
+clean-files := probes.h .probe-*.h

@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* All that differs between kernels, as the compile probes in scripts/probes/ found it. */
+#ifndef CALLCHAIN_FIX_COMPAT_H
+#define CALLCHAIN_FIX_COMPAT_H
+
+#include <linux/ftrace.h>
+#include <linux/perf_event.h>
+#include <linux/uprobes.h>
+
+#include "probes.h"
+
+#ifndef CONFIG_X86_64
+#error "callchain_fix needs an x86-64 kernel"
+#endif
+#if !defined(CONFIG_PERF_EVENTS) || !defined(CONFIG_KPROBES) || \
+	!defined(CONFIG_DYNAMIC_FTRACE_WITH_REGS)
+#error "callchain_fix needs CONFIG_PERF_EVENTS, CONFIG_KPROBES and CONFIG_DYNAMIC_FTRACE_WITH_REGS"
+#endif
+#if !defined(CONFIG_UNWINDER_ORC) && !defined(CONFIG_UNWINDER_FRAME_POINTER)
+#error "callchain_fix needs CONFIG_UNWINDER_ORC or CONFIG_UNWINDER_FRAME_POINTER"
+#endif
+#ifndef CONFIG_HAVE_STATIC_CALL
+#error "callchain_fix needs static calls, which came with Linux 5.10"
+#endif
+
+/* With a signature that is none of these, get_perf_callchain() is left unwrapped. */
+#if defined(HAVE_CALLCHAIN_INIT_NR)
+#define CALLCHAIN_PARAMETERS struct pt_regs *regs, u32 init_nr, bool kernel, bool user, \
+	u32 max_stack, bool crosstask, bool add_mark
+#define CALLCHAIN_ARGUMENTS (regs, init_nr, kernel, user, max_stack, crosstask, add_mark)
+#elif defined(HAVE_CALLCHAIN_SIX_ARGUMENTS)
+#define CALLCHAIN_PARAMETERS struct pt_regs *regs, bool kernel, bool user, \
+	u32 max_stack, bool crosstask, bool add_mark
+#define CALLCHAIN_ARGUMENTS (regs, kernel, user, max_stack, crosstask, add_mark)
+#elif defined(HAVE_CALLCHAIN_DEFER_COOKIE)
+#define CALLCHAIN_PARAMETERS struct pt_regs *regs, bool kernel, bool user, \
+	u32 max_stack, bool crosstask, bool add_mark, u64 defer_cookie
+#define CALLCHAIN_ARGUMENTS (regs, kernel, user, max_stack, crosstask, add_mark, defer_cookie)
+#endif
+
+/* The function that takes only the registers and tells whether a KVM guest is running. */
+#ifdef HAVE_MISC_FLAGS_OF_REGS
+#define GUEST_FLAGS_FUNCTION "perf_misc_flags"
+#else
+#define GUEST_FLAGS_FUNCTION "perf_arch_guest_misc_flags"
+#endif
+
+/* The redirect needs no recursion guard, which was the default until ftrace_regs came. */
+#ifdef HAVE_FTRACE_REGS
+#define REDIRECT_RECURSION_FLAG 0
+#else
+#define REDIRECT_RECURSION_FLAG FTRACE_OPS_FL_RECURSION_SAFE
+#define ftrace_regs pt_regs
+#endif
+
+#ifdef CONFIG_HAVE_DYNAMIC_FTRACE_WITH_ARGS
+#define REDIRECT_REGS_FLAG 0
+#else
+#define REDIRECT_REGS_FLAG FTRACE_OPS_FL_SAVE_REGS
+#endif
+
+static __always_inline void redirect_to(struct ftrace_regs *regs, unsigned long ip)
+{
+#if defined(HAVE_FTRACE_REGS_SET_IP)
+	ftrace_regs_set_instruction_pointer(regs, ip);
+#elif defined(HAVE_FTRACE_REGS)
+	ftrace_instruction_pointer_set(regs, ip);
+#else
+	instruction_pointer_set(regs, ip);
+#endif
+}
+
+#ifdef CONFIG_UPROBES
+/* The probe whose handlers are running, on kernels whose own walk looks at it. */
+static inline const struct arch_uprobe *utask_auprobe(const struct uprobe_task *utask)
+{
+#ifdef HAVE_UTASK_AUPROBE
+	return utask->auprobe;
+#else
+	return NULL;
+#endif
+}
+#endif
+
+#endif

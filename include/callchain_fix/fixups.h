@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The table of fixups: which ones act, why the others do not, and what each has done. */
+#ifndef CALLCHAIN_FIX_FIXUPS_H
+#define CALLCHAIN_FIX_FIXUPS_H
+
+#include <linux/bits.h>
+#include <linux/percpu.h>
+#include <linux/types.h>
+
+enum fixup_id {
+	FIXUP_KERNEL_IP,
+	FIXUP_DUPLICATE_TOP,
+	FIXUP_JIT_FRAMES,
+	FIXUP_URETPROBE,
+	FIXUP_COUNT
+};
+
+enum fixup_state {
+	FIXUP_OFF,
+	FIXUP_ACTIVE,
+	FIXUP_NOT_NEEDED,
+	FIXUP_UNSUPPORTED,
+	FIXUP_CONFLICT,
+};
+
+struct fixup_status {
+	enum fixup_state state;
+	char reason[160];
+};
+
+/*
+ * What the fixups did to one stack, as masks of BIT(fixup_id). @active is read once, so a
+ * parameter that changes during a walk does not change that walk.
+ */
+struct tally {
+	unsigned long active;
+	unsigned long repaired;
+	unsigned long gave_up;
+};
+
+struct counters {
+	unsigned long stacks;
+	unsigned long repaired[FIXUP_COUNT];
+	unsigned long gave_up[FIXUP_COUNT];
+};
+
+DECLARE_PER_CPU(struct counters, counters);
+extern unsigned long active_fixups;
+
+int fixups_init(void);
+void fixups_exit(void);
+const char *fixup_name(enum fixup_id id);
+struct fixup_status fixup_status(enum fixup_id id);
+
+static inline bool fixup_on(const struct tally *tally, enum fixup_id id)
+{
+	return tally->active & BIT(id);
+}
+
+static inline void fixup_repaired(struct tally *tally, enum fixup_id id)
+{
+	tally->repaired |= BIT(id);
+}
+
+static inline void fixup_gave_up(struct tally *tally, enum fixup_id id)
+{
+	tally->gave_up |= BIT(id);
+}
+
+#endif

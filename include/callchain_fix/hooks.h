@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The ftrace redirects from the kernel's functions to their wrappers. */
+#ifndef CALLCHAIN_FIX_HOOKS_H
+#define CALLCHAIN_FIX_HOOKS_H
+
+#include <callchain_fix/compat.h>
+#include <callchain_fix/symbols.h>
+
+enum hook_id {
+	HOOK_GET_CALLCHAIN,
+	HOOK_KERNEL_WALK,
+	HOOK_USER_WALK,
+	HOOK_COUNT
+};
+
+/* The caller serialises these. Sets of hooks are masks of BIT(hook_id). */
+int hook_attach(enum hook_id id);
+void hooks_detach_all_but(unsigned long keep);
+void hooks_exit(void);
+enum symbol_id hook_symbol(enum hook_id id);
+
+#ifdef CALLCHAIN_PARAMETERS
+struct perf_callchain_entry *wrap_get_callchain(CALLCHAIN_PARAMETERS);
+#else
+#define wrap_get_callchain NULL
+#endif
+void wrap_callchain_kernel(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs);
+void wrap_callchain_user(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs);
+
+#endif

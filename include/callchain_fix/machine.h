@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the walks need to know about the machine's registers and address space. */
+#ifndef CALLCHAIN_FIX_MACHINE_H
+#define CALLCHAIN_FIX_MACHINE_H
+
+#include <linux/pgtable.h>
+#include <linux/ptrace.h>
+
+#include <callchain_fix/code.h>
+
+struct arch_uprobe;
+
+/* Modules and all generated code live here. */
+static inline bool in_module_space(unsigned long address)
+{
+	return address >= MODULES_VADDR && address < MODULES_END;
+}
+
+bool is_executable(unsigned long kernel_address);
+/* @ip must be kernel text or lie in module space. Bytes on an unmapped page read as a trap. */
+bool read_kernel_code(struct code_window *code, unsigned long ip);
+
+/* 8 or 4, or 0 for vm86 and for segments that may have a base. */
+unsigned int user_word_size(struct pt_regs *regs);
+/* Whether the kernel's own walk takes this uprobe for the entry of a function. */
+bool stock_walk_sees_entry(const struct arch_uprobe *probe, struct pt_regs *regs);
+
+#endif

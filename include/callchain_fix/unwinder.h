@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The kernel's unwinder, one frame at a time, with a way to take a step for it. */
+#ifndef CALLCHAIN_FIX_UNWINDER_H
+#define CALLCHAIN_FIX_UNWINDER_H
+
+#include <linux/ptrace.h>
+#include <asm/unwind.h>
+
+struct kernel_frame {
+	unsigned long ip;
+	unsigned long sp;
+	unsigned long fp;
+	/* Stopped before the instruction at @ip; otherwise @ip is a return address. */
+	bool interrupted;
+};
+
+/* May be copied, to try a step. */
+struct unwinder {
+	struct kernel_frame frame;
+	/* Set while @frame comes from these registers and @state is not yet in use. */
+	struct pt_regs *start;
+	struct unwind_state state;
+};
+
+/* Whether @regs came from a trap. Other registers only mark a place on the current stack. */
+bool regs_are_complete(const struct pt_regs *regs);
+void unwinder_start_at(struct unwinder *unwinder, struct pt_regs *regs);
+/* Whether the frame lies beyond the place that incomplete @regs mark. */
+bool unwinder_is_beyond(struct unwinder *unwinder, const struct pt_regs *regs);
+
+/* These return false where the stack ends. @unwinder must be on the current stack. */
+bool unwinder_start_here(struct unwinder *unwinder);
+bool unwinder_step(struct unwinder *unwinder);
+/* To the caller whose address is in the stack slot @slot. The frame pointer is kept. */
+bool unwinder_return_from(struct unwinder *unwinder, unsigned long slot);
+bool unwinder_follow_fp(struct unwinder *unwinder);
+
+#endif

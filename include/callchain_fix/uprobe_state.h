@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What uprobes keep about the current task, read so that freed memory does no harm. */
+#ifndef CALLCHAIN_FIX_UPROBE_STATE_H
+#define CALLCHAIN_FIX_UPROBE_STATE_H
+
+#include <linux/types.h>
+
+struct arch_uprobe;
+struct return_instance;
+
+/* A member is zero where there is no such thing, or it cannot be trusted. */
+struct uprobe_state {
+	/* What a uretprobe puts in place of a return address. */
+	unsigned long trampoline;
+	const struct return_instance *instances;
+	unsigned int depth;
+	/* The probe whose handlers are running. */
+	const struct arch_uprobe *hit;
+};
+
+/* Returns false, and leaves @state alone, if the task has never hit a uprobe. */
+#ifdef CONFIG_UPROBES
+bool uprobe_state_read(struct uprobe_state *state);
+#else
+static inline bool uprobe_state_read(struct uprobe_state *state)
+{
+	return false;
+}
+#endif
+
+#endif

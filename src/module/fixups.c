@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The table of fixups and their parameters. Keeps the hooks in step with what is switched on. */
+#include <linux/module.h>
+#include <linux/mutex.h>
+
+#include <callchain_fix/fixups.h>
+#include <callchain_fix/hooks.h>
+
+struct fixup {
+	const char *name;
+	enum hook_id hook;
+	/* Mask of BIT(symbol_id). */
+	unsigned long symbols;
+	/* Set if the kernel's configuration rules the fault out. */
+	const char *not_needed;
+};
+
+#define WALK_SYMBOLS BIT(SYMBOL_GUEST_FLAGS)
+#define KERNEL_WALK_SYMBOLS (WALK_SYMBOLS | BIT(SYMBOL_KERNEL_TEXT))
+#define ONLY_WITH(option) .not_needed = IS_ENABLED(option) ? NULL : "the kernel lacks " #option
+
+static const struct fixup fixups[FIXUP_COUNT] = {
+	[FIXUP_KERNEL_IP] = { "kernel_ip", HOOK_KERNEL_WALK, KERNEL_WALK_SYMBOLS },
+	[FIXUP_DUPLICATE_TOP] = { "duplicate_top", HOOK_KERNEL_WALK, KERNEL_WALK_SYMBOLS },
+	[FIXUP_JIT_FRAMES] = { "jit_frames", HOOK_KERNEL_WALK,
+		KERNEL_WALK_SYMBOLS | BIT(SYMBOL_BPF_KSYM_FIND), ONLY_WITH(CONFIG_BPF_JIT) },
+	[FIXUP_URETPROBE] = { "uretprobe", HOOK_USER_WALK, WALK_SYMBOLS,
+		ONLY_WITH(CONFIG_UPROBES) },
+};
+
+unsigned long active_fixups __read_mostly;
+
+/* Guards what follows, the writes to active_fixups, and the hooks. */
+static DEFINE_MUTEX(fixups_lock);
+static bool wanted[FIXUP_COUNT] = { [0 ... FIXUP_COUNT - 1] = true };
+static struct fixup_status statuses[FIXUP_COUNT];
+/* Parameters can be written before the module's init and after its exit. */
+static bool running;
+
+const char *fixup_name(enum fixup_id id)
+{
+	return fixups[id].name;
+}
+
+struct fixup_status fixup_status(enum fixup_id id)
+{
+	struct fixup_status status;
+
+	mutex_lock(&fixups_lock);
+	status = statuses[id];
+	mutex_unlock(&fixups_lock);
+	return status;
+}
+
+static const char *describe(int err)
+{
+	switch (err) {
+	case -ENOENT:
+		return "is missing from this kernel, or cannot be traced";
+	case -EBUSY:
+		return "is taken by a livepatch or another tracer, or kernel.ftrace_enabled is 0";
+	case -EOPNOTSUPP:
+		return "has an unknown signature";
+	default:
+		return "cannot be hooked";
+	}
+}
+
+static int refuse(enum fixup_id id, enum symbol_id symbol, int err)
+{
+	struct fixup_status *status = &statuses[id];
+
+	status->state = err == -EBUSY ? FIXUP_CONFLICT : FIXUP_UNSUPPORTED;
+	snprintf(status->reason, sizeof(status->reason), "%s %s (%pe)",
+		 symbol_name(symbol), describe(err), ERR_PTR(err));
+	pr_warn("%s refused: %s\n", fixups[id].name, status->reason);
+	return err;
+}
+
+/* Brings one fixup's state in line with its parameter. */
+static int settle(enum fixup_id id)
+{
+	const struct fixup *fixup = &fixups[id];
+	struct fixup_status *status = &statuses[id];
+	int symbol, err;
+
+	*status = (struct fixup_status){ FIXUP_OFF };
+	if (!wanted[id])
+		return 0;
+
+	if (fixup->not_needed) {
+		status->state = FIXUP_NOT_NEEDED;
+		snprintf(status->reason, sizeof(status->reason), "%s", fixup->not_needed);
+		return 0;
+	}
+
+	for_each_set_bit(symbol, &fixup->symbols, SYMBOL_COUNT)
+		if (!symbol_addresses[symbol])
+			return refuse(id, symbol, -ENOENT);
+
+	err = hook_attach(fixup->hook);
+	if (err)
+		return refuse(id, hook_symbol(fixup->hook), err);
+
+	status->state = FIXUP_ACTIVE;
+	return 0;
+}
+
+/* Tells the wrappers which fixups act, and leaves only the hooks that those need. */
+static void publish(void)
+{
+	unsigned long active = 0, hooks = 0;
+	int id, err;
+
+	for (id = 0; id < FIXUP_COUNT; id++) {
+		if (statuses[id].state != FIXUP_ACTIVE)
+			continue;
+		active |= BIT(id);
+		hooks |= BIT(fixups[id].hook) | BIT(HOOK_GET_CALLCHAIN);
+	}
+	WRITE_ONCE(active_fixups, active);
+	hooks_detach_all_but(hooks);
+
+	err = active ? hook_attach(HOOK_GET_CALLCHAIN) : 0;
+	if (err)
+		pr_warn("stacks are not counted: %s %s (%pe)\n",
+			symbol_name(SYMBOL_GET_CALLCHAIN), describe(err), ERR_PTR(err));
+}
+
+static void __init log_active(void)
+{
+	char names[FIXUP_COUNT * 16] = " none";
+	int id, length = 0;
+
+	for_each_set_bit(id, &active_fixups, FIXUP_COUNT)
+		length += scnprintf(names + length, sizeof(names) - length, " %s", fixups[id].name);
+	pr_info("version " CALLCHAIN_FIX_VERSION " loaded, active:%s\n", names);
+}
+
+int __init fixups_init(void)
+{
+	int id, err = 0;
+
+	mutex_lock(&fixups_lock);
+	for (id = 0; id < FIXUP_COUNT; id++)
+		err = settle(id) ?: err;
+	publish();
+
+	running = active_fixups || !err;
+	if (running)
+		log_active();
+	else
+		pr_err("not loaded: none of the enabled fixups can work (%pe)\n", ERR_PTR(err));
+	mutex_unlock(&fixups_lock);
+
+	if (running)
+		return 0;
+	/* insmod would take -ENOENT for an unresolved symbol of the module itself. */
+	return err == -ENOENT ? -EOPNOTSUPP : err;
+}
+
+void fixups_exit(void)
+{
+	mutex_lock(&fixups_lock);
+	running = false;
+	memset(statuses, 0, sizeof(statuses));
+	publish();
+	mutex_unlock(&fixups_lock);
+	hooks_exit();
+}
+
+static int set_fixup(const char *text, const struct kernel_param *parameter)
+{
+	int err;
+
+	mutex_lock(&fixups_lock);
+	err = param_set_bool(text, parameter);
+	if (!err && running) {
+		settle((bool *)parameter->arg - wanted);
+		publish();
+	}
+	mutex_unlock(&fixups_lock);
+	return err;
+}
+
+static const struct kernel_param_ops fixup_ops = {
+	.flags = KERNEL_PARAM_OPS_FL_NOARG,
+	.set = set_fixup,
+	.get = param_get_bool,
+};
+
+#define FIXUP_PARAMETER(name, id, what)				\
+	module_param_cb(name, &fixup_ops, &wanted[id], 0644);	\
+	__MODULE_PARM_TYPE(name, "bool");			\
+	MODULE_PARM_DESC(name, what " (default: on)")
+
+FIXUP_PARAMETER(kernel_ip, FIXUP_KERNEL_IP, "Start a kernel stack with the sampled address");
+FIXUP_PARAMETER(duplicate_top, FIXUP_DUPLICATE_TOP, "Keep the top kernel frame from doubling");
+FIXUP_PARAMETER(jit_frames, FIXUP_JIT_FRAMES, "Walk through BPF JIT code at every instruction");
+FIXUP_PARAMETER(uretprobe, FIXUP_URETPROBE, "Restore the callers that uretprobes hide");

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Attaches and detaches the ftrace redirects, and keeps the module's text until they are idle. */
+#include <linux/rcupdate.h>
+#include <linux/sched.h>
+
+#include <callchain_fix/hooks.h>
+
+struct hook {
+	enum symbol_id symbol;
+	void *wrapper;
+	bool attached;
+	struct ftrace_ops ops;
+};
+
+static struct hook hooks[HOOK_COUNT] = {
+	[HOOK_GET_CALLCHAIN] = { SYMBOL_GET_CALLCHAIN, wrap_get_callchain },
+	[HOOK_KERNEL_WALK] = { SYMBOL_CALLCHAIN_KERNEL, wrap_callchain_kernel },
+	[HOOK_USER_WALK] = { SYMBOL_CALLCHAIN_USER, wrap_callchain_user },
+};
+
+static void notrace redirect(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+			     struct ftrace_regs *regs)
+{
+	redirect_to(regs, (unsigned long)container_of(ops, struct hook, ops)->wrapper);
+}
+
+enum symbol_id hook_symbol(enum hook_id id)
+{
+	return hooks[id].symbol;
+}
+
+/* An empty filter holds no memory; ftrace_free_filter() is not exported everywhere. */
+static void empty_filter(struct hook *hook)
+{
+	ftrace_set_filter(&hook->ops, NULL, 0, 1);
+}
+
+int hook_attach(enum hook_id id)
+{
+	struct hook *hook = &hooks[id];
+	unsigned long site = symbol_addresses[hook->symbol];
+	int err;
+
+	if (hook->attached)
+		return 0;
+	if (!site)
+		return -ENOENT;
+	if (!hook->wrapper)
+		return -EOPNOTSUPP;
+
+	/* Without PERMANENT, kernel.ftrace_enabled=0 would switch the hook off unnoticed. */
+	hook->ops.func = redirect;
+	hook->ops.flags |= FTRACE_OPS_FL_IPMODIFY | FTRACE_OPS_FL_PERMANENT |
+			   REDIRECT_REGS_FLAG | REDIRECT_RECURSION_FLAG;
+
+	err = ftrace_set_filter_ip(&hook->ops, site, 0, 1);
+	if (err)
+		return err;
+	err = register_ftrace_function(&hook->ops);
+	if (err) {
+		empty_filter(hook);
+		return err;
+	}
+	hook->attached = true;
+	return 0;
+}
+
+static void hook_detach(struct hook *hook)
+{
+	int err = unregister_ftrace_function(&hook->ops);
+
+	if (err) {
+		pr_err("cannot detach from %s (%pe)\n", symbol_name(hook->symbol), ERR_PTR(err));
+		return;
+	}
+	empty_filter(hook);
+	hook->attached = false;
+}
+
+void hooks_detach_all_but(unsigned long keep)
+{
+	int id;
+
+	for (id = 0; id < HOOK_COUNT; id++)
+		if (hooks[id].attached && !(keep & BIT(id)))
+			hook_detach(&hooks[id]);
+}
+
+/* Call after detaching every hook. When it returns, no CPU runs a wrapper or can reach one. */
+void hooks_exit(void)
+{
+	int id;
+
+	for (id = 0; id < HOOK_COUNT; id++) {
+		if (!hooks[id].attached)
+			continue;
+		/* ftrace has shut itself down, and the kernel still jumps into this module. */
+		pr_crit("%s is still redirected: the module stays in memory, idle, until reboot\n",
+			symbol_name(hooks[id].symbol));
+		for (;;)
+			schedule_timeout_idle(MAX_SCHEDULE_TIMEOUT);
+	}
+
+	/* A wrapper never sleeps, but a task may be preempted on its way into or out of one. */
+	synchronize_rcu_tasks();
+	synchronize_rcu();
+}

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * jit_frames: steps through BPF programs, trampolines and the dispatcher. The kernel assumes
+ * that they always have a frame, or stops at them, and it does not know classic BPF at all.
+ */
+#include <linux/bpf.h>
+
+#include <callchain_fix/kernel_walk.h>
+#include <callchain_fix/machine.h>
+#include <callchain_fix/symbols.h>
+
+static enum frame_shape shape_at(unsigned long ip)
+{
+	struct code_window code;
+
+	return read_kernel_code(&code, ip) ? jit_frame_shape(&code, MODULES_VADDR) : SHAPE_UNKNOWN;
+}
+
+static bool follows_call(unsigned long ip)
+{
+	struct code_window code;
+
+	return read_kernel_code(&code, ip) && ends_with_call(code.bytes);
+}
+
+/* Moves @caller up one frame. Sets @repaired if the kernel would have gone elsewhere. */
+static bool leave_frame(struct unwinder *caller, enum frame_shape shape, bool *repaired)
+{
+	struct unwinder stock;
+
+	*repaired = true;
+	switch (shape) {
+	case SHAPE_NO_FRAME:
+		return unwinder_return_from(caller, caller->frame.sp);
+	case SHAPE_FP_PUSHED:
+		return unwinder_return_from(caller, caller->frame.sp + sizeof(long));
+	case SHAPE_FRAME:
+		stock = *caller;
+		if (!unwinder_step(&stock))
+			return unwinder_follow_fp(caller);
+		*caller = stock;
+		*repaired = false;
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* Without a symbol, only the code on both sides of the frame shows that it is one. */
+static bool leave_classic(struct unwinder *caller, bool *repaired)
+{
+	const struct kernel_frame *frame = &caller->frame;
+
+	if (!is_executable(frame->ip) || !(frame->interrupted || follows_call(frame->ip)))
+		return false;
+	return leave_frame(caller, shape_at(frame->ip), repaired) &&
+	       is_known_text(frame->ip) && follows_call(frame->ip);
+}
+
+static bool leave_named(struct unwinder *caller, const struct bpf_ksym *symbol, bool *repaired)
+{
+	/* The dispatcher only compares and jumps. */
+	bool dispatcher = !symbol->prog && str_has_prefix(symbol->name, "bpf_dispatcher_");
+
+	return leave_frame(caller, dispatcher ? SHAPE_NO_FRAME : shape_at(caller->frame.ip),
+			   repaired);
+}
+
+static bool may_be_jit(const struct kernel_walk *walk)
+{
+	return fixup_on(walk->tally, FIXUP_JIT_FRAMES) && in_module_space(walk->unwinder.frame.ip);
+}
+
+enum step jit_frames_step(struct kernel_walk *walk)
+{
+	unsigned long ip = walk->unwinder.frame.ip;
+	const struct bpf_ksym *symbol;
+	struct unwinder caller;
+	bool repaired;
+
+	if (!may_be_jit(walk))
+		return STEP_NOT_MINE;
+	symbol = static_call(call_bpf_ksym_find)(ip);
+	if (!symbol && is_known_text(ip))
+		return STEP_NOT_MINE;
+
+	caller = walk->unwinder;
+	if (symbol ? !leave_named(&caller, symbol, &repaired) : !leave_classic(&caller, &repaired)) {
+		fixup_gave_up(walk->tally, FIXUP_JIT_FRAMES);
+		return symbol ? STEP_END : STEP_NOT_MINE;
+	}
+	if (repaired)
+		fixup_repaired(walk->tally, FIXUP_JIT_FRAMES);
+	walk->unwinder = caller;
+	return STEP_TAKEN;
+}
+
+bool jit_frames_vouches(struct kernel_walk *walk)
+{
+	struct unwinder caller;
+	bool repaired;
+
+	if (!may_be_jit(walk))
+		return false;
+
+	caller = walk->unwinder;
+	if (!leave_classic(&caller, &repaired)) {
+		fixup_gave_up(walk->tally, FIXUP_JIT_FRAMES);
+		return false;
+	}
+	fixup_repaired(walk->tally, FIXUP_JIT_FRAMES);
+	return true;
+}

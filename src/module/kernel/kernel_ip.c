@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* kernel_ip: the sampled address tops the stack, even if the unwinder never comes by it. */
+#include <callchain_fix/kernel_walk.h>
+#include <callchain_fix/symbols.h>
+
+bool kernel_ip_adds(struct kernel_walk *walk, unsigned long ip)
+{
+	if (!fixup_on(walk->tally, FIXUP_KERNEL_IP))
+		return false;
+
+	/* A return hook's trampoline is no caller. The unwinder finds the one that it hides. */
+	if (ip == symbol_addresses[SYMBOL_KRETPROBE_TRAMPOLINE] ||
+	    ip == symbol_addresses[SYMBOL_GRAPH_TRAMPOLINE])
+		return false;
+
+	fixup_repaired(walk->tally, FIXUP_KERNEL_IP);
+	return true;
+}

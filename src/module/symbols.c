@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Finds the kernel's unexported symbols once, at load, and points the static calls at them. */
+#include <linux/kallsyms.h>
+#include <linux/kprobes.h>
+
+#include <callchain_fix/compat.h>
+#include <callchain_fix/symbols.h>
+
+struct symbol {
+	/* Every name that it has had; the first is the one in messages. */
+	const char *names[3];
+	struct static_call_key *key;
+	void *trampoline;
+	bool wrapped;
+};
+
+#define CALLED_BY(call) .key = &STATIC_CALL_KEY(call), .trampoline = &STATIC_CALL_TRAMP(call)
+
+DEFINE_STATIC_CALL_NULL(call_lookup_name, kallsyms_lookup_name);
+DEFINE_STATIC_CALL_NULL(call_ftrace_location, ftrace_location);
+DEFINE_STATIC_CALL_NULL(stock_get_callchain, get_perf_callchain);
+DEFINE_STATIC_CALL_NULL(stock_callchain_kernel, perf_callchain_kernel);
+DEFINE_STATIC_CALL_NULL(stock_callchain_user, perf_callchain_user);
+DEFINE_STATIC_CALL_NULL(call_guest_flags, guest_flags_type);
+DEFINE_STATIC_CALL_NULL(call_kernel_text, __kernel_text_address);
+DEFINE_STATIC_CALL_NULL(call_bpf_ksym_find, bpf_ksym_find_type);
+DEFINE_STATIC_CALL_NULL(call_uprobe_trampoline, uprobe_trampoline_type);
+
+static const struct symbol symbols[SYMBOL_COUNT] = {
+	[SYMBOL_FTRACE_LOCATION] = { { "ftrace_location" }, CALLED_BY(call_ftrace_location) },
+	[SYMBOL_GET_CALLCHAIN] = {
+		{ "get_perf_callchain" }, CALLED_BY(stock_get_callchain), .wrapped = true },
+	[SYMBOL_CALLCHAIN_KERNEL] = {
+		{ "perf_callchain_kernel" }, CALLED_BY(stock_callchain_kernel), .wrapped = true },
+	[SYMBOL_CALLCHAIN_USER] = {
+		{ "perf_callchain_user" }, CALLED_BY(stock_callchain_user), .wrapped = true },
+	[SYMBOL_GUEST_FLAGS] = { { GUEST_FLAGS_FUNCTION }, CALLED_BY(call_guest_flags) },
+	[SYMBOL_KERNEL_TEXT] = { { "__kernel_text_address" }, CALLED_BY(call_kernel_text) },
+	[SYMBOL_BPF_KSYM_FIND] = { { "bpf_ksym_find" }, CALLED_BY(call_bpf_ksym_find) },
+	[SYMBOL_UPROBE_TRAMPOLINE] = {
+		{ "uprobe_get_trampoline_vaddr" }, CALLED_BY(call_uprobe_trampoline) },
+	[SYMBOL_KRETPROBE_TRAMPOLINE] = {
+		{ "arch_rethook_trampoline", "__kretprobe_trampoline", "kretprobe_trampoline" } },
+	[SYMBOL_GRAPH_TRAMPOLINE] = { { "return_to_handler" } },
+};
+
+unsigned long symbol_addresses[SYMBOL_COUNT] __ro_after_init;
+
+const char *symbol_name(enum symbol_id id)
+{
+	return symbols[id].names[0];
+}
+
+/* A disabled kprobe is never armed, so this patches no text. */
+static int __init find_lookup_function(void)
+{
+	struct kprobe probe = {
+		.symbol_name = "kallsyms_lookup_name",
+		.flags = KPROBE_FLAG_DISABLED,
+	};
+	int err = register_kprobe(&probe);
+
+	if (err) {
+		pr_err("cannot find %s with a kprobe (%pe)\n", probe.symbol_name, ERR_PTR(err));
+		return err;
+	}
+	static_call_update(call_lookup_name, (typeof(&kallsyms_lookup_name))probe.addr);
+	unregister_kprobe(&probe);
+	return 0;
+}
+
+static unsigned long __init find(const struct symbol *symbol)
+{
+	unsigned long address = 0;
+	int i;
+
+	for (i = 0; !address && i < ARRAY_SIZE(symbol->names) && symbol->names[i]; i++)
+		address = static_call(call_lookup_name)(symbol->names[i]);
+	if (!address || !symbol->wrapped)
+		return address;
+	if (!symbol_addresses[SYMBOL_FTRACE_LOCATION])
+		return 0;
+	return static_call(call_ftrace_location)(address);
+}
+
+int __init symbols_init(void)
+{
+	int id, err = find_lookup_function();
+
+	if (err)
+		return err;
+
+	for (id = 0; id < SYMBOL_COUNT; id++) {
+		const struct symbol *symbol = &symbols[id];
+		unsigned long address = find(symbol);
+
+		symbol_addresses[id] = address;
+		if (!address || !symbol->key)
+			continue;
+		/* Entering behind the ftrace site cannot come back into the wrapper. */
+		if (symbol->wrapped)
+			address += MCOUNT_INSN_SIZE;
+		__static_call_update(symbol->key, symbol->trampoline, (void *)address);
+	}
+	return 0;
+}
