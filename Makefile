@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# Targets for people. Kbuild, which DKMS calls directly, builds the module.
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+KERNELS ?= quick
+VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
+# Debian's own Python, which has Debian's pytest.
+PYTHON := /usr/bin/python3 -B
+
+.PHONY: module cli setup test demo lint clean
+module:
+	@test -d "$(KDIR)" || { echo "No kernel headers in $(KDIR): install them, or set KDIR." >&2; exit 1; }
+	$(MAKE) -C "$(KDIR)" M="$(CURDIR)" modules
+
+include src/cli/cli.mk
+include tests/programs.mk
+
+cli: $(CLI)
+
+setup:
+	@scripts/setup.sh
+
+test: setup
+	@$(MAKE) -s cli test-programs
+	@$(PYTHON) -m pytest tests --kernels "$(KERNELS)" -k "$(CASE)"
+
+demo: setup
+	@cd tests && $(PYTHON) demo.py "$(KERNELS)"
+
+lint: setup
+	@$(MAKE) -s cli CFLAGS="-O2 -g -Werror"
+	@cd tests && $(PYTHON) lint.py
+
+clean:
+	rm -rf build
+	if test -d "$(KDIR)"; then $(MAKE) -C "$(KDIR)" M="$(CURDIR)" clean; fi

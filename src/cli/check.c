@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Picks the cases and runs each in a child process. */
+#include <bpf/libbpf.h>
+#include <err.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "report.h"
+#include "symbols.h"
+
+#define CASE_SECONDS 120
+
+static const struct check_case *const case_lists[] = { tracing_cases, jit_cases, uretprobe_cases };
+
+const struct check_case *running_case;
+struct result *result;
+
+void skip(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(result->reason, sizeof(result->reason), format, arguments);
+	va_end(arguments);
+	_exit(0);
+}
+
+long require(long value, const char *format, ...)
+{
+	const char *cause;
+	va_list arguments;
+	char what[160];
+
+	if (value >= 0)
+		return value;
+	cause = strerror(errno);
+	va_start(arguments, format);
+	vsnprintf(what, sizeof(what), format, arguments);
+	va_end(arguments);
+	skip("cannot %s: %s", what, cause);
+}
+
+static bool matches(const struct check_case *entry, const char *pattern)
+{
+	return !fnmatch(pattern, entry->name, 0) || !fnmatch(pattern, entry->fixup, 0);
+}
+
+/* The picked case after @last, or the first one. */
+static const struct check_case *next_case(const struct check_case *last, char *const *patterns)
+{
+	for (size_t list = 0; list < ARRAY_SIZE(case_lists); list++) {
+		for (const struct check_case *entry = case_lists[list]; entry->name; entry++) {
+			bool picked = !*patterns;
+
+			for (char *const *pattern = patterns; *pattern; pattern++)
+				picked |= matches(entry, *pattern);
+			if (picked && !last)
+				return entry;
+			if (entry == last)
+				last = NULL;
+		}
+	}
+	return NULL;
+}
+
+static void refuse_unknown(char *const *patterns)
+{
+	for (; *patterns; patterns++)
+		if (!next_case(NULL, (char *[]){ *patterns, NULL }))
+			errx(EXIT_NOT_RUN, "no case or fixup is named '%s'; see check --list",
+			     *patterns);
+}
+
+static void refuse_closed_kernel(void)
+{
+	FILE *file = fopen("/sys/kernel/security/lockdown", "re");
+	char modes[64] = "";
+
+	if (geteuid())
+		errx(EXIT_NOT_RUN, "not root: check uses kernel probes and BPF");
+	if (!file)
+		return;
+	if (fgets(modes, sizeof(modes), file) && strstr(modes, "[confidentiality]"))
+		errx(EXIT_NOT_RUN, "the kernel's lockdown=confidentiality forbids probes and BPF");
+	fclose(file);
+}
+
+static void __noreturn run_in_child(void)
+{
+	const struct rlimit unlimited = { RLIM_INFINITY, RLIM_INFINITY };
+	cpu_set_t here;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	alarm(CASE_SECONDS);
+	/* Kernels before 5.11 charge BPF to this limit. If it stays low, loading says so. */
+	setrlimit(RLIMIT_MEMLOCK, &unlimited);
+	libbpf_set_print(NULL);
+
+	/* Some events belong to one CPU. */
+	CPU_ZERO(&here);
+	CPU_SET(sched_getcpu(), &here);
+	require(sched_setaffinity(0, sizeof(here), &here), "stay on one CPU");
+
+	running_case->run(running_case->argument);
+	if (!result->stacks)
+		skip("no stack was taken");
+	_exit(0);
+}
+
+static void run_case(void)
+{
+	pid_t child;
+	int status;
+
+	memset(result, 0, sizeof(*result));
+	fflush(stdout);
+	child = fork();
+	if (!child)
+		run_in_child();
+	if (child < 0 || waitpid(child, &status, 0) < 0)
+		err(EXIT_NOT_RUN, "cannot run %s", running_case->name);
+	if (WIFSIGNALED(status))
+		snprintf(result->reason, sizeof(result->reason), "the case was ended by a signal: %s",
+			 strsignal(WTERMSIG(status)));
+}
+
+enum exit_code check(char *const *patterns, bool json)
+{
+	unsigned int totals[VERDICT_COUNT] = {};
+
+	refuse_unknown(patterns);
+	refuse_closed_kernel();
+	result = mmap(NULL, sizeof(*result), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+		      -1, 0);
+	if (result == MAP_FAILED)
+		err(EXIT_NOT_RUN, "cannot map memory");
+	signal(SIGCHLD, SIG_DFL);
+	symbols_read_kernel();
+
+	report_begin(json);
+	while ((running_case = next_case(running_case, patterns))) {
+		run_case();
+		totals[verdict_of(result)]++;
+		report_case(running_case, result);
+	}
+	report_end(totals);
+
+	if (totals[VERDICT_WRONG])
+		return EXIT_WRONG;
+	if (totals[VERDICT_RIGHT])
+		return EXIT_RIGHT;
+	warnx("no case could run: %s", result->reason);
+	return EXIT_NOT_RUN;
+}
+
+enum exit_code list_cases(char *const *patterns)
+{
+	refuse_unknown(patterns);
+	for (const struct check_case *entry = NULL; (entry = next_case(entry, patterns));)
+		printf("%-32s %s\n", entry->name, entry->fixup);
+	return EXIT_RIGHT;
+}

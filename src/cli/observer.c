@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Pairs a perf event with a BPF program, so that one hit gives a stack from each source. */
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+
+#include "observer.h"
+
+struct sample_record {
+	struct perf_event_header header;
+	uint64_t count;
+	uint64_t addresses[];
+};
+
+static struct observer load(const char *program, bool only_this_task)
+{
+	struct observer observer = {
+		.object = programs_load(&observer_image, (const char *[]){ program, "identify", NULL }),
+	};
+
+	observer.shared = mmap(NULL, sizeof(*observer.shared), PROT_READ | PROT_WRITE, MAP_SHARED,
+			       bpf_object__find_map_fd_by_name(observer.object, "shared"), 0);
+	require(observer.shared == MAP_FAILED ? -1 : 0, "map a BPF array");
+	if (only_this_task)
+		program_call(observer.object, "identify", 0);
+	return observer;
+}
+
+struct observer observe_event(struct perf_event_attr attr, enum scope scope, enum side side)
+{
+	const char *program = "on_probe", *purpose = "open a probe";
+	struct observer observer;
+
+	if (attr.type == PERF_TYPE_TRACEPOINT) {
+		program = "on_tracepoint";
+		purpose = "open a tracepoint";
+	} else if (attr.type == PERF_TYPE_BREAKPOINT) {
+		program = "on_sample";
+		purpose = "set a hardware breakpoint";
+	}
+	observer = load(program, scope == THIS_TASK);
+	observer.shared->flags = side == USER_STACK ? BPF_F_USER_STACK : 0;
+
+	attr.sample_period = 1;
+	attr.sample_type = PERF_SAMPLE_CALLCHAIN;
+	attr.sample_max_stack = frame_limit();
+	attr.exclude_callchain_kernel = side == USER_STACK;
+	attr.exclude_callchain_user = side == KERNEL_STACK;
+	observer.event = event_open(&attr, scope, purpose);
+	observer.attr = attr;
+	observer.ring = ring_map(observer.event);
+	require(ioctl(observer.event, PERF_EVENT_IOC_SET_BPF, program_fd(observer.object, program)),
+		"attach the BPF program %s", program);
+	return observer;
+}
+
+struct observer observe_with(const char *program)
+{
+	struct observer observer = load(program, true);
+	struct bpf_link *link =
+		bpf_program__attach(bpf_object__find_program_by_name(observer.object, program));
+
+	require(link ? 0 : -1, "attach the BPF program %s", program);
+	return observer;
+}
+
+/* An error from the helper, as for an empty stack, gives no frames. */
+static struct stack stack_by_id(const struct observer *observer, int64_t id)
+{
+	int map = bpf_object__find_map_fd_by_name(observer->object, "stacks");
+	uint64_t addresses[OBSERVED_FRAMES] = {};
+	size_t count = OBSERVED_FRAMES;
+	uint32_t key = id;
+
+	if (id >= 0) {
+		require(bpf_map_lookup_elem(map, &key, addresses), "read a stack map");
+		bpf_map_delete_elem(map, &key);
+	}
+	while (count && !addresses[count - 1])
+		count--;
+	return stack_from(addresses, count);
+}
+
+bool sight(struct observer *observer, void (*trigger)(void), struct sighting *sighting)
+{
+	const struct sample_record *record = NULL;
+	struct observation seen;
+
+	while (observer->ring && ring_next(observer->ring, PERF_RECORD_SAMPLE))
+		;
+	__atomic_store_n(&observer->shared->hits, 0, __ATOMIC_SEQ_CST);
+	trigger();
+	seen = *observer->shared;
+	if (observer->ring)
+		record = ring_next(observer->ring, PERF_RECORD_SAMPLE);
+	if (!seen.hits || (observer->ring && !record))
+		return false;
+
+	sighting->by_perf = record;
+	if (record)
+		sighting->perf = stack_from(record->addresses, record->count);
+	sighting->get_stack = stack_from((const uint64_t *)seen.stack,
+					 seen.stack_size < 0 ? 0 : seen.stack_size / sizeof(uint64_t));
+	sighting->get_stackid = stack_by_id(observer, seen.stack_id);
+	sighting->word_at_sp = seen.word_at_sp;
+	return true;
+}
+
+void judge_sighting(const struct sighting *sighting, const struct stack *truth)
+{
+	if (sighting->by_perf)
+		judge("perf", &sighting->perf, truth);
+	judge("bpf_get_stack", &sighting->get_stack, truth);
+	judge("bpf_get_stackid", &sighting->get_stackid, truth);
+}
+
+void judge_observer(struct observer *observer, void (*trigger)(void), struct stack truth)
+{
+	struct sighting sighting;
+
+	if (!sight(observer, trigger, &sighting))
+		skip("the probe was never hit");
+	judge_sighting(&sighting, &truth);
+}

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Takes one stack in each way that tools do: a perf sample, bpf_get_stack, bpf_get_stackid. */
+#ifndef OBSERVER_H
+#define OBSERVER_H
+
+#include "bpf/observation.h"
+#include "events.h"
+#include "programs.h"
+#include "stack.h"
+
+enum side { KERNEL_STACK, USER_STACK };
+
+struct observer {
+	struct bpf_object *object;
+	struct observation *shared;
+	/* These three are set if the observer has a perf event. */
+	struct perf_event_attr attr;
+	int event;
+	struct ring *ring;
+};
+
+struct sighting {
+	bool by_perf;
+	struct stack perf, get_stack, get_stackid;
+	/* Only a breakpoint in the kernel sees this. */
+	uint64_t word_at_sp;
+};
+
+struct observer observe_event(struct perf_event_attr attr, enum scope scope, enum side side);
+/* Attaches a program of observer.bpf.c to the place that its section names. */
+struct observer observe_with(const char *program);
+
+/* Runs @trigger and gives what was seen first. Returns false if the observer was not hit. */
+bool sight(struct observer *observer, void (*trigger)(void), struct sighting *sighting);
+/* Judges each stack of a sighting. */
+void judge_sighting(const struct sighting *sighting, const struct stack *truth);
+/* Both in one. A miss skips the case. */
+void judge_observer(struct observer *observer, void (*trigger)(void), struct stack truth);
+
+#endif

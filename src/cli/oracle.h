@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * True kernel stacks, from a hardware breakpoint. At a function's first instruction the word at
+ * sp is its return address, and in the body of compiled code the kernel's own stack is exact.
+ * Each function here runs the trigger, which must take the same path every time.
+ */
+#ifndef ORACLE_H
+#define ORACLE_H
+
+#include "observer.h"
+
+void oracle_use(void (*trigger)(void));
+
+/* Returns false if the trigger does not execute an instruction at @address. */
+bool sight_at(uint64_t address, struct sighting *sighting);
+uint64_t return_address_of(struct symbol function);
+/* The stack below @function, which compiled code must have called. */
+struct stack callers_of(struct symbol function);
+
+/*
+ * Judges the stack at each executed instruction of @code, in NMI context. A stack holds that
+ * instruction and then @callers.
+ */
+void judge_each_instruction(struct symbol code, struct stack callers);
+
+#endif

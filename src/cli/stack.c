@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Compares a seen stack with the true one, and tells which fixups the difference calls for. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "events.h"
+#include "stack.h"
+
+unsigned int frame_limit(void)
+{
+	static long limit;
+
+	if (!limit)
+		limit = read_number(AT_FDCWD, "/proc/sys/kernel/perf_event_max_stack");
+	if (limit <= 0)
+		skip("kernel.perf_event_max_stack allows no frames");
+	return limit < MAX_FRAMES ? limit : MAX_FRAMES;
+}
+
+struct stack stack_from(const uint64_t *addresses, size_t count)
+{
+	struct stack stack = {};
+
+	for (size_t i = 0; i < count && stack.count < MAX_FRAMES; i++)
+		if (addresses[i] < (uint64_t)PERF_CONTEXT_MAX)
+			stack.frames[stack.count++] = (struct frame){ addresses[i], 1 };
+	return stack;
+}
+
+static struct stack push(struct frame frame, struct stack stack)
+{
+	if (stack.count < MAX_FRAMES)
+		stack.count++;
+	memmove(stack.frames + 1, stack.frames, (stack.count - 1) * sizeof(frame));
+	stack.frames[0] = frame;
+	return stack;
+}
+
+struct stack on_top(uint64_t address, struct stack callers)
+{
+	return push((struct frame){ address, 1 }, callers);
+}
+
+struct stack anywhere_in(struct symbol function, struct stack callers)
+{
+	return push((struct frame){ function.start, function.size }, callers);
+}
+
+struct stack without_top(struct stack stack)
+{
+	if (stack.count)
+		memmove(stack.frames, stack.frames + 1, --stack.count * sizeof(*stack.frames));
+	return stack;
+}
+
+static bool fits(const struct stack *seen, const struct stack *truth, unsigned int index)
+{
+	return index < seen->count && index < truth->count &&
+	       seen->frames[index].address - truth->frames[index].address <
+	       truth->frames[index].span;
+}
+
+static bool agrees(const struct stack *seen, const struct stack *truth, unsigned int limit)
+{
+	unsigned int same = 0;
+
+	while (fits(seen, truth, same))
+		same++;
+	return same == seen->count && same == (truth->count < limit ? truth->count : limit);
+}
+
+static void blame(const char *fixup)
+{
+	int i = 0;
+
+	while (i < MAX_BLAMED - 1 && result->blamed[i] && strcmp(result->blamed[i], fixup))
+		i++;
+	result->blamed[i] = fixup;
+}
+
+/* A fault in the top frame of a kernel stack can come with any case, and has its own fixups. */
+static void diagnose(struct stack seen, const struct stack *truth)
+{
+	bool kernel = (int64_t)truth->frames[0].address < 0;
+	unsigned int limit = frame_limit();
+
+	if (kernel && !seen.count) {
+		/* The unwinder stopped in the BPF program that asked for the stack. */
+		blame("kernel_ip");
+		blame("jit_frames");
+		return;
+	}
+	if (kernel && seen.count > 1 && seen.frames[0].address == seen.frames[1].address &&
+	    fits(&seen, truth, 0) && !fits(&seen, truth, 1)) {
+		blame("duplicate_top");
+		seen = without_top(seen);
+		limit--;
+	}
+	if (!agrees(&seen, truth, limit))
+		blame(running_case->fixup);
+}
+
+static void name_frames(struct named_stack *names, const struct stack *stack)
+{
+	names->count = stack->count;
+	for (unsigned int i = 0; i < stack->count; i++) {
+		const struct frame *frame = &stack->frames[i];
+		struct symbol symbol = symbol_at(frame->address);
+		const size_t room = sizeof(names->frames[i]);
+
+		if (!symbol.name)
+			snprintf(names->frames[i], room, "%#" PRIx64, frame->address);
+		else if (frame->span > 1)
+			snprintf(names->frames[i], room, "%s", symbol.name);
+		else
+			snprintf(names->frames[i], room, "%s+%#" PRIx64, symbol.name,
+				 frame->address - symbol.start);
+	}
+}
+
+void judge(const char *source, const struct stack *seen, const struct stack *truth)
+{
+	result->stacks++;
+	if (agrees(seen, truth, frame_limit()))
+		return;
+
+	diagnose(*seen, truth);
+	if (result->wrong_stacks++)
+		return;
+	result->source = source;
+	name_frames(&result->seen, seen);
+	name_frames(&result->truth, truth);
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A BPF trampoline on the function that test_lock() calls. */
+#ifndef TRAMPOLINE_H
+#define TRAMPOLINE_H
+
+#include "observer.h"
+
+struct trampoline {
+	struct observer observer;
+	struct symbol code;
+	/* The true stacks below the traced function, and below the trampoline. */
+	struct stack function_callers, callers;
+};
+
+/* @program is "on_fentry" or "on_fexit". Also sets the oracle's trigger. */
+struct trampoline trampoline_attach(const char *program);
+
+#endif

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Runs the built-in victim program from memory. */
+#include <errno.h>
+#include <gelf.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "symbols.h"
+#include "victim.h"
+
+static char path[32];
+static Elf *elf;
+
+static void add_symbols(void)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	GElf_Sym symbol;
+
+	while ((section = elf_nextscn(elf, section))) {
+		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_SYMTAB)
+			continue;
+		for (int i = 1; gelf_getsym(elf_getdata(section, NULL), i, &symbol); i++)
+			symbol_add(elf_strptr(elf, header.sh_link, symbol.st_name),
+				   symbol.st_value, symbol.st_size);
+	}
+}
+
+static uint64_t file_offset(const char *symbol)
+{
+	uint64_t address = symbol_find(symbol).start;
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz)
+			return address - segment.p_vaddr + segment.p_offset;
+	skip("the victim's file does not hold %s", symbol);
+}
+
+void victim_load(const struct image *image, const char *scenario)
+{
+	int file = require(memfd_create("callchain-fix-victim", MFD_CLOEXEC), "create the victim");
+	uint64_t address;
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
+	require(write(file, image->bytes, image->size), "write the victim");
+	elf_version(EV_CURRENT);
+	elf = elf_begin(file, ELF_C_READ, NULL);
+	if (!elf)
+		skip("cannot read the victim: %s", elf_errmsg(-1));
+	add_symbols();
+
+	address = symbol_find(scenario).start;
+	require(pwrite(file, &address, symbol_find("scenario").size, file_offset("scenario")),
+		"write the victim");
+}
+
+struct perf_event_attr victim_probe(const char *symbol, bool on_return)
+{
+	return uprobe_event(path, file_offset(symbol), on_return);
+}
+
+void victim_run(void)
+{
+	pid_t child = require(fork(), "start the victim");
+	int status;
+
+	if (!child) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		execl(path, "callchain-fix-victim", NULL);
+		_exit(errno);
+	}
+	require(waitpid(child, &status, 0), "wait for the victim");
+	if (WIFSIGNALED(status))
+		skip("the victim was ended by a signal: %s", strsignal(WTERMSIG(status)));
+	if (WEXITSTATUS(status))
+		skip("cannot run the victim: %s", strerror(WEXITSTATUS(status)));
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Runs the built-in victim program from memory, so that its probes touch no file of the host. */
+#ifndef VICTIM_H
+#define VICTIM_H
+
+#include "events.h"
+#include "images.h"
+
+/* Makes the victim's symbols known, and sets it to call the function @scenario. */
+void victim_load(const struct image *image, const char *scenario);
+struct perf_event_attr victim_probe(const char *symbol, bool on_return);
+void victim_run(void);
+
+#endif
