@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Writing N to the parameter `depth` sleeps under N nested calls of recurse(). */
+#include <linux/delay.h>
+#include <linux/module.h>
+
+void recurse(unsigned int calls);
+
+noinline void recurse(unsigned int calls)
+{
+	if (calls > 1)
+		recurse(calls - 1);
+	else
+		msleep(20);
+	/* Keeps the calls from becoming jumps. */
+	asm volatile("nop" ::: "memory");
+}
+
+static int set_depth(const char *text, const struct kernel_param *parameter)
+{
+	u8 calls;
+	int err = kstrtou8(text, 10, &calls);
+
+	if (!err)
+		recurse(calls);
+	return err;
+}
+
+module_param_call(depth, set_depth, NULL, NULL, 0200);
+MODULE_DESCRIPTION("Real recursion in the kernel");
+MODULE_LICENSE("GPL");

@@ -1,0 +1,147 @@
+"""A kernel running in QEMU, which takes shell commands and is watched for any complaint."""
+
+import lzma
+import re
+import select
+import shutil
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from .cache import CHECKOUT, RigError, cached, run
+from .tools import tools_root
+
+INIT = Path(__file__).with_name("init.sh")
+BOOT_MODULES = ["virtio_pci", "9pnet_virtio", "9p"]
+COMMAND_LINE = "console=ttyS0 panic=-1 oops=panic loglevel=7 cryptomgr.notests no_timer_check"
+COMPLAINT = re.compile(
+    r"WARNING:|BUG:|Oops|Kernel panic|KASAN:|UBSAN:|general protection|Call Trace:"
+    r"|INFO: .*(stall|blocked|lock)|ftrace failed|scheduling while atomic")
+PATIENCE_SECONDS = 600
+
+
+def initramfs(kernel):
+    def build(directory):
+        top = directory / "top"
+        for name in ("bin", "modules", "root"):
+            (top / name).mkdir(parents=True)
+        shutil.copy(tools_root() / "usr/bin/busybox", top / "bin")
+        shutil.copy(INIT, top / "init")
+        listing = "" if kernel.config else run(
+            "/sbin/modprobe", "--all", "--show-depends", "--dirname", kernel.root,
+            "--set-version", kernel.release, *BOOT_MODULES)
+        for number, path in enumerate(dict.fromkeys(re.findall(r"insmod (\S+)", listing))):
+            with (lzma.open if path.endswith(".xz") else open)(path, "rb") as module:
+                (top / f"modules/{number:02}.ko").write_bytes(module.read())
+        run("sh", "-c", "find . | cpio --quiet -o -H newc -R 0:0 >../initramfs", cwd=top)
+
+    return cached(f"{kernel.name}/initramfs", [kernel.release, INIT.read_text(), BOOT_MODULES],
+                  build) / "initramfs"
+
+
+@dataclass
+class Outcome:
+    status: int
+    stdout: str
+    stderr: str
+
+
+class Guest:
+    """The module and `files` are in /tmp/bin, which is on the PATH."""
+
+    def __init__(self, kernel, files=(), options=""):
+        self.kernel = kernel
+        self.files = [kernel.module, *files]
+        self.options = options
+
+    def __enter__(self):
+        self.console_read = 0
+        self.failed = False
+        self.scratch = tempfile.TemporaryDirectory(prefix="callchain_fix-guest-")
+        self.work = Path(self.scratch.name)
+        (self.work / "bin").mkdir()
+        for path in self.files:
+            shutil.copy(path, self.work / "bin")
+        self.console = CHECKOUT / f"build/logs/{self.kernel.name}-{self.work.name[-8:]}.log"
+        self.console.parent.mkdir(parents=True, exist_ok=True)
+        self.console.touch()
+
+        share = "local,security_model=none,multidevs=remap"
+        self.qemu = subprocess.Popen([
+            "setpriv", "--pdeathsig", "KILL",
+            # With a thread for each CPU, a guest that patches its own text crashes.
+            "qemu-system-x86_64", "-accel", "tcg,thread=single", "-cpu", "max,la57=off",
+            "-smp", "2", "-m", "2G", "-nodefaults", "-nic", "none", "-display", "none",
+            "-no-reboot", "-serial", f"file:{self.console}", "-serial", "stdio",
+            "-virtfs", f"{share},mount_tag=tools,readonly=on,path={tools_root()}",
+            "-virtfs", f"{share},mount_tag=work,path={self.work}",
+            "-kernel", self.kernel.image, "-initrd", initramfs(self.kernel),
+            "-append", f"{COMMAND_LINE} {self.options}",
+        ], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+        self.answer("booting")
+        return self
+
+    def __exit__(self, *_):
+        try:
+            if not self.failed:
+                self.power_off()
+        finally:
+            self.qemu.kill()
+            self.scratch.cleanup()
+
+    def power_off(self):
+        try:
+            self.qemu.communicate(b"off\n", PATIENCE_SECONDS)
+        except subprocess.TimeoutExpired:
+            self.fail("the guest hung while powering off")
+        if "reboot: Power down" not in self.new_log():
+            self.fail("the guest did not power off cleanly")
+        self.console.unlink()
+
+    def reboot(self):
+        self.__exit__()
+        self.__enter__()
+
+    def fail(self, what):
+        self.failed = True
+        self.qemu.kill()
+        self.qemu.wait()
+        raise RigError(f"{self.kernel.name}: {what}. The end of {self.console}:\n"
+                       + self.console.read_text(errors="replace")[-1500:])
+
+    def new_log(self):
+        """The console's whole lines since the last call. A complaint in them ends the guest."""
+        text = self.console.read_bytes()[self.console_read:]
+        text = text[:text.rfind(b"\n") + 1]
+        self.console_read += len(text)
+        text = text.decode(errors="replace")
+        if complaint := COMPLAINT.search(text):
+            self.fail(f"the kernel complained:\n{text[complaint.start():][:3000]}\n")
+        return text
+
+    def answer(self, doing):
+        if not select.select([self.qemu.stdout], [], [], PATIENCE_SECONDS)[0]:
+            self.fail(f"the guest hung while {doing}")
+        line = self.qemu.stdout.readline()
+        self.log = self.new_log()
+        if not line:
+            self.fail(f"the guest died while {doing}")
+        return line
+
+    def attempt(self, script):
+        """Run a bash script. What the kernel printed meanwhile is in self.log."""
+        if self.qemu.poll() is not None:
+            self.fail("the guest has died")
+        (self.work / "command").write_text(f"set -e -o pipefail\n{script}\n")
+        self.qemu.stdin.write(b"run\n")
+        status = int(self.answer(f"running {script!r}"))
+        return Outcome(status, *((self.work / name).read_text(errors="replace")
+                                 for name in ("stdout", "stderr")))
+
+    def run(self, script):
+        outcome = self.attempt(script)
+        if outcome.status:
+            raise RigError(f"{self.kernel.name}: {script!r} exited with {outcome.status}:\n"
+                           f"{outcome.stdout[-2000:]}{outcome.stderr[-2000:]}{self.log[-2000:]}")
+        return outcome.stdout

@@ -1,0 +1,147 @@
+"""The list of kernels, and how each one is fetched or built."""
+
+import os
+import re
+import tomllib
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+
+from .cache import CHECKOUT, RigError, cached, run, say
+from .debian import Archive, run_in_root
+
+KERNELS_DIR = CHECKOUT / "tests/kernels"
+TEST_MODULES = CHECKOUT / "tests/modules"
+BUILD_TOOLS = ["bash", "coreutils", "dash", "diffutils", "findutils", "grep", "gzip", "sed",
+               "mawk", "tar", "xz-utils", "make", "gcc", "libc6-dev", "kmod", "dkms", "sparse"]
+KERNEL_BUILD_TOOLS = ["bc", "bison", "flex", "dwarves", "libelf-dev", "libssl-dev", "patch",
+                      "perl", "python3-minimal"]
+
+
+def version_key(text):
+    return [int(number) for number in re.findall(r"\d+", text)]
+
+
+@dataclass
+class Kernel:
+    name: str
+    suite: str
+    series: str
+    quick: bool = False
+    config: list = field(default_factory=list)
+    patches: list = field(default_factory=list)
+    wrong: list = field(default_factory=list)
+    skips: dict = field(default_factory=dict)
+
+    def newest_release(self, archive):
+        def releases(prefix):
+            return {name.removeprefix(prefix) for name in archive.names(prefix)
+                    if re.fullmatch(rf"{prefix}\d[^-]*(-\d+)?-amd64", name)}
+
+        complete = releases("linux-image-") & releases("linux-headers-")
+        wanted = [release for release in complete if release.startswith(f"{self.series}.")]
+        if not wanted and self.suite.endswith("-backports"):
+            say(f"{self.series} has left {self.suite}: taking its newest series")
+            wanted = complete
+        if not wanted:
+            raise RigError(f"{self.suite} has no {self.series} kernel with image and headers")
+        return max(wanted, key=version_key)
+
+    @cached_property
+    def root(self):
+        """The suite's compiler, with the kernel's packages or its source."""
+        tools = BUILD_TOOLS + (KERNEL_BUILD_TOOLS if self.config else [])
+
+        def fetch(root):
+            with Archive(self.suite) as archive:
+                if self.config:
+                    packages = [f"linux-source-{self.series}"]
+                else:
+                    release = self.newest_release(archive)
+                    packages = [f"linux-image-{release}", f"linux-headers-{release}"]
+                say(f"{self.name}: fetching {packages[0]} and its compiler from {self.suite}")
+                archive.unpack(tools + packages, root)
+            (root / "kernel").mkdir()
+            if not self.config:
+                run("/sbin/depmod", "--basedir", root, release)
+
+        return cached(f"{self.name}/root", [self.suite, self.series, tools], fetch)
+
+    @cached_property
+    def tree(self):
+        """The built source tree of a kernel that is not stock."""
+        def build(tree):
+            say(f"{self.name}: building the kernel (once; about 10 minutes on 2 cores)")
+            run_in_root(self.root, f"/src/tests/kernels/build.sh {self.series} {' '.join(files)}",
+                        {"/work": tree})
+
+        files = self.patches + self.config
+        inputs = [(KERNELS_DIR / name).read_text() for name in files + ["build.sh"]]
+        return cached(f"{self.name}/tree", [self.series, inputs], build)
+
+    @cached_property
+    def release(self):
+        if self.config:
+            return (self.tree / "include/config/kernel.release").read_text().strip()
+        return next((self.root / "lib/modules").iterdir()).name
+
+    @property
+    def image(self):
+        if self.config:
+            return self.tree / "arch/x86/boot/bzImage"
+        packaged = self.root / f"lib/modules/{self.release}/vmlinuz"
+        return packaged if packaged.exists() else self.root / f"boot/vmlinuz-{self.release}"
+
+    def run_with_headers(self, script, work):
+        """Run a script in the kernel's root, in a copy of the module's source, with $KDIR set."""
+        kdir = "/kernel" if self.config else f"/lib/modules/{self.release}/build"
+        binds = {"/work": work} | ({"/kernel": self.tree} if self.config else {})
+        return run_in_root(self.root, f"""
+            export KDIR={kdir} MAKEFLAGS=-j{os.cpu_count()}
+            cd /src
+            cp --parents {' '.join(map(str, module_sources()))} /work
+            cd /work
+            {script}""", binds)
+
+    @cached_property
+    def module(self):
+        def build(work):
+            say(f"{self.name}: building the module for {self.release}")
+            self.run_with_headers('make -C "$KDIR" M="$PWD" modules', work)
+
+        inputs = [(path, (CHECKOUT / path).read_bytes()) for path in module_sources()]
+        return cached(f"{self.name}/module", [self.image.stat().st_mtime, inputs],
+                      build) / "callchain_fix.ko"
+
+    @cached_property
+    def test_modules(self):
+        def build(work):
+            self.run_with_headers('cp /src/tests/modules/* . && make -C "$KDIR" M="$PWD" modules',
+                                  work)
+
+        inputs = [(path.name, path.read_bytes()) for path in sorted(TEST_MODULES.iterdir())]
+        return list(cached(f"{self.name}/test-modules", [self.image.stat().st_mtime, inputs],
+                           build).glob("*.ko"))
+
+
+def module_sources():
+    patterns = ("Kbuild", "Makefile", "dkms.conf", "include/**/*.h", "src/module/**/*.[chS]",
+                "scripts/probes/*.c")
+    return sorted(path.relative_to(CHECKOUT) for pattern in patterns
+                  for path in CHECKOUT.glob(pattern))
+
+
+@cache
+def listed():
+    entries = tomllib.loads((KERNELS_DIR / "list.toml").read_text())
+    return {name: Kernel(name, **entry) for name, entry in entries.items()}
+
+
+def select(names):
+    """The kernels that `names` asks for: "quick", "all", or names from the list."""
+    kernels = listed()
+    if names in ("quick", "all"):
+        return [kernel for kernel in kernels.values() if kernel.quick or names == "all"]
+    wanted = names.replace(",", " ").split()
+    if not wanted or not set(wanted) <= set(kernels):
+        raise RigError(f"KERNELS={names!r}: choose quick, all, or any of {', '.join(kernels)}")
+    return [kernels[name] for name in wanted]
