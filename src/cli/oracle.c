@@ -39,18 +39,27 @@ uint64_t return_address_of(struct symbol function)
 	return sighting.word_at_sp;
 }
 
-struct stack callers_of(struct symbol function)
+bool find_callers(struct symbol function, struct stack *callers)
 {
 	struct sighting sighting;
-	const struct stack *stack = &sighting.perf;
 	const char *bottom;
 
-	if (!sight_at(return_address_of(function), &sighting) || !stack->count)
-		skip("%s does not return to its caller: another tracer may be on it", function.name);
-	bottom = symbol_at(stack->frames[stack->count - 1].address).name;
-	if (stack->count < frame_limit() && !(bottom && strstr(bottom, "entry_SYSCALL_64")))
-		skip("the stack below %s is cut short: another tracer may be on it", function.name);
-	return *stack;
+	if (!sight_at(function.start, &sighting) || !sight_at(sighting.word_at_sp, &sighting) ||
+	    !sighting.perf.count)
+		return false;
+	*callers = sighting.perf;
+	bottom = symbol_at(callers->frames[callers->count - 1].address).name;
+	return callers->count == frame_limit() || (bottom && strstr(bottom, "entry_SYSCALL_64"));
+}
+
+struct stack callers_of(struct symbol function)
+{
+	struct stack callers;
+
+	if (!find_callers(function, &callers))
+		skip("%s has no whole stack to compare with: another tracer may be on it",
+		     function.name);
+	return callers;
 }
 
 void judge_each_instruction(struct symbol code, struct stack callers)

@@ -14,7 +14,9 @@ void oracle_use(void (*trigger)(void));
 /* Returns false if the trigger does not execute an instruction at @address. */
 bool sight_at(uint64_t address, struct sighting *sighting);
 uint64_t return_address_of(struct symbol function);
-/* The stack below @function, which compiled code must have called. */
+/* The stack below @function, which compiled code must have called. False if it is not whole. */
+bool find_callers(struct symbol function, struct stack *callers);
+/* The same, but a failure skips the case. */
 struct stack callers_of(struct symbol function);
 
 /*

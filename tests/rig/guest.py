@@ -3,9 +3,11 @@
 import lzma
 import re
 import select
+import shlex
 import shutil
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -145,3 +147,23 @@ class Guest:
             raise RigError(f"{self.kernel.name}: {script!r} exited with {outcome.status}:\n"
                            f"{outcome.stdout[-2000:]}{outcome.stderr[-2000:]}{self.log[-2000:]}")
         return outcome.stdout
+
+    @contextmanager
+    def background(self, command, until="true"):
+        """Keep a command running, from when the shell condition `until` holds. It ends by SIGINT.
+
+        Gives the guest's file that holds its output.
+        """
+        pid, output = self.run(f"""
+            set -m
+            output=$(mktemp)
+            bash -c {shlex.quote(command)} >$output 2>&1 &
+            until {until}; do kill -0 $! || {{ cat $output; exit 1; }}; sleep 0.2; done >&2
+            echo $! $output""").split()
+        try:
+            yield output
+        finally:
+            if not self.failed:
+                self.run(f"""
+                    kill -INT -- -{pid} || {{ cat {output}; exit 1; }}
+                    while kill -0 -- -{pid}; do sleep 0.2; done""")

@@ -22,6 +22,7 @@ mount -t sysfs sys /root/sys
 mount -t tmpfs tmp /root/tmp
 mount -t tmpfs run /root/run
 mount -t tracefs tracefs /root/sys/kernel/tracing
+mount -t debugfs debugfs /root/sys/kernel/debug
 ln -s /proc/self/fd /root/dev/fd
 ip link set lo up
 

@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from dataclasses import dataclass, field
+from fnmatch import fnmatch
 from functools import cache, cached_property
 
 from .cache import CHECKOUT, RigError, cached, run, say
@@ -31,6 +32,14 @@ class Kernel:
     patches: list = field(default_factory=list)
     wrong: list = field(default_factory=list)
     skips: dict = field(default_factory=dict)
+
+    def gets_wrong(self, case):
+        return any(fnmatch(case, pattern) for pattern in self.wrong)
+
+    def lacks(self, case):
+        """The feature for lack of which the case may skip, or None."""
+        return next((feature for pattern, feature in self.skips.items()
+                     if fnmatch(case, pattern)), None)
 
     def newest_release(self, archive):
         def releases(prefix):

@@ -38,18 +38,19 @@ static void sched_switch(const void *unused)
 	struct symbol handler = symbol_find("perf_trace_sched_switch");
 
 	oracle_use(nap);
-	/* Preemption passes this tracepoint too, on a path whose truth is not known. */
+	/* A nap can be over before it begins, and preemption comes here on another path. */
 	for (int attempt = 0; attempt < SWITCH_ATTEMPTS; attempt++) {
 		long preempted = preemptions();
-		struct stack truth = callers_of(handler);
 		struct sighting sighting;
+		struct stack truth;
 
-		if (sight(&observer, nap, &sighting) && preemptions() == preempted) {
+		if (find_callers(handler, &truth) && sight(&observer, nap, &sighting) &&
+		    preemptions() == preempted) {
 			judge_sighting(&sighting, &truth);
 			return;
 		}
 	}
-	skip("the task was preempted in every attempt");
+	skip("no nap gave a whole stack to compare with: the CPU is busy, or traced");
 }
 
 static void raw_tracepoint(const void *unused)

@@ -1,0 +1,83 @@
+"""Chooses and prepares the kernels, gives each test a clean guest, and prints the totals."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from rig import kernels
+from rig.cache import CHECKOUT, RigError
+from rig.guest import Guest
+from rig.module import CLI
+from rig.tools import tools_root
+
+
+def pytest_addoption(parser):
+    parser.addoption("--kernels", default="quick", help="quick, all, or names from the list")
+
+
+def chosen_kernels(config):
+    return kernels.select(config.getoption("kernels"))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionstart(session):
+    """Long steps run here, where they can say what they are doing."""
+    if hasattr(session.config, "workerinput"):
+        return
+    try:
+        with ThreadPoolExecutor(3) as pool:
+            steps = [pool.submit(lambda kernel: (kernel.module, kernel.test_modules), kernel)
+                     for kernel in chosen_kernels(session.config)] + [pool.submit(tools_root)]
+            for step in steps:
+                step.result()
+    except RigError as error:
+        raise pytest.UsageError(str(error))
+
+
+def pytest_report_header(config):
+    return [f"{kernel.name}: {kernel.release}" for kernel in chosen_kernels(config)]
+
+
+def pytest_generate_tests(metafunc):
+    if "kernel" in metafunc.fixturenames:
+        metafunc.parametrize("kernel", [
+            pytest.param(kernel, id=kernel.name, marks=pytest.mark.xdist_group(kernel.name))
+            for kernel in chosen_kernels(metafunc.config)], scope="session")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_collection_modifyitems(items):
+    def kernel_of(item):
+        kernel = getattr(item, "callspec", None) and item.callspec.params.get("kernel")
+        return kernel.name if kernel else ""
+
+    items[:] = [item for item in items
+                if all(kernel_of(item) in only.args for only in item.iter_markers("kernels"))]
+    yield
+    # One boot serves all tests of a kernel.
+    items.sort(key=kernel_of, reverse=True)
+
+
+@pytest.fixture(scope="session")
+def booted(kernel):
+    files = [CLI, *(CHECKOUT / "build/guest").iterdir(), *kernel.test_modules]
+    with Guest(kernel, files) as guest:
+        yield guest
+
+
+@pytest.fixture
+def guest(booted):
+    """A guest with none of the project's modules loaded."""
+    yield booted
+    if booted.failed:
+        booted.reboot()
+    names = " ".join(path.stem for path in booted.files if path.suffix == ".ko")
+    booted.run(f"for name in {names}; do test ! -d /sys/module/$name || rmmod $name; done")
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and reporter.stats and not hasattr(config, "workerinput"):
+        passed, failed, errors, skipped = (len(reporter.stats.get(outcome, []))
+                                           for outcome in ("passed", "failed", "error", "skipped"))
+        print(f"{passed} passed, {failed + errors} failed, {skipped} skipped")

@@ -1,0 +1,43 @@
+"""Each case of `callchain-fix check`: stock, with the module, switched off, and after rmmod."""
+
+import re
+
+import pytest
+
+from rig.module import FIXUPS, case_names, check, insmod, only, switch
+
+
+@pytest.fixture(scope="session")
+def answers(booted, kernel, request):
+    picked = [item.callspec.params["case"] for item in request.session.items
+              if item.originalname == "test_case" and item.callspec.params["kernel"] is kernel]
+    found = {"stock": check(booted, *picked)}
+    booted.run(insmod())
+    found["loaded"] = check(booted, *picked)
+    switch(booted, **only())
+    found["off"] = check(booted, *picked)
+    booted.run("rmmod callchain_fix")
+    found["unloaded"] = check(booted, *picked)
+    return found
+
+
+def comparable(answer):
+    """Generated code has another address in each run."""
+    return answer | {key: [re.sub(r"^0x\w+", "unnamed", frame) for frame in answer[key]]
+                     for key in ("seen", "true") if key in answer}
+
+
+@pytest.mark.parametrize("case", case_names())
+def test_case(answers, guest, kernel, case):
+    stock, loaded, off, unloaded = (comparable(found[case]) for found in answers.values())
+    if feature := kernel.lacks(case):
+        assert stock["result"] == loaded["result"] == "skipped", "the list of kernels is outdated"
+        pytest.skip(f"{kernel.name} lacks {feature}")
+
+    assert stock["result"] == ("wrong" if kernel.gets_wrong(case) else "right"), stock
+    assert loaded["result"] == "right", loaded
+    assert off == stock
+    assert unloaded == stock
+    if stock["result"] == "wrong":
+        assert stock["seen"] != stock["true"]
+        assert stock["repaired_by"] and set(stock["repaired_by"]) <= set(FIXUPS)

@@ -1,0 +1,50 @@
+"""`callchain-fix check` as an operator meets it."""
+
+import re
+
+import pytest
+
+from rig.module import insmod
+
+pytestmark = pytest.mark.kernels("5.10", "7.3")
+
+TRACES = """
+    cd /sys/kernel/debug
+    cat kprobes/list tracing/{kprobe_events,uprobe_events,enabled_functions,set_event} /proc/mounts
+    grep -E '\\[bpf\\]' /proc/kallsyms || true"""
+
+
+def test_text_names_the_fault_and_its_fixup(guest):
+    stock = guest.attempt("callchain-fix check uretprobe_tail_call")
+    assert stock.status == 1
+    assert re.fullmatch(r"wrong +uretprobe_tail_call: 3 of 3 stacks; perf saw \[mark.*\], true is "
+                        r"\[mark tail_to tail_calling _start\]; repaired by uretprobe\n"
+                        r"0 right, 1 wrong, 0 skipped\n", stock.stdout)
+    guest.run(insmod())
+    assert guest.run("callchain-fix check uretprobe_tail_call").split() == (
+        "right uretprobe_tail_call 1 right, 0 wrong, 0 skipped".split())
+
+
+def test_without_root_it_says_so(guest):
+    outcome = guest.attempt("setpriv --reuid 65534 callchain-fix check")
+    assert (outcome.status, outcome.stdout) == (2, "")
+    assert "not root" in outcome.stderr
+
+
+def test_killed_check_leaves_nothing(guest):
+    before = guest.run(TRACES)
+    with guest.background("callchain-fix check jit_fexit_trampoline & echo $! >pid; sleep inf",
+                          until="grep fcntl_getlk /sys/kernel/tracing/enabled_functions"):
+        guest.run("kill -KILL $(cat pid)")
+        # The kernel frees programs after a grace period.
+        guest.attempt("timeout 60 sh -c 'while grep -F [bpf] /proc/kallsyms; do sleep 1; done'")
+        assert guest.run(TRACES) == before
+
+
+def test_under_lockdown_it_says_so(guest):
+    guest.run("""
+        mount -t securityfs none /sys/kernel/security
+        echo confidentiality >/sys/kernel/security/lockdown""")
+    outcome = guest.attempt("callchain-fix check")
+    guest.reboot()
+    assert outcome.status == 2 and "lockdown" in outcome.stderr

@@ -1,0 +1,96 @@
+"""Loading, switching and unloading the module, and what it says when a fixup cannot work."""
+
+import re
+
+import pytest
+
+from rig.module import (FIXUPS, PARAMETERS, SYSFS, insmod, only, read, stacks_seen, switch,
+                        verdict)
+from rig.profile import RECORD
+
+
+def hooked(guest):
+    listing = guest.run("cat /sys/kernel/tracing/enabled_functions")
+    return set(re.findall(r"^(\w+) \(", listing, re.M))
+
+
+def test_load_says_what_is_active(guest):
+    guest.run(insmod())
+    assert re.findall(r"callchain_fix: version \S+ loaded, active: (.*?)\r", guest.log) == [
+        " ".join(FIXUPS)]
+    assert set(read(guest, "state").values()) == {"active"}
+    assert set(read(guest, "reason").values()) == {""}
+
+
+def test_only_needed_hooks_are_attached(guest):
+    guest.run(insmod(**only()))
+    assert hooked(guest) == set()
+    assert set(read(guest, "state").values()) == {"off"}
+    switch(guest, uretprobe=1)
+    assert hooked(guest) == {"get_perf_callchain", "perf_callchain_user"}
+    switch(guest, jit_frames=1, uretprobe=0)
+    assert hooked(guest) == {"get_perf_callchain", "perf_callchain_kernel"}
+    guest.run("rmmod callchain_fix")
+    assert hooked(guest) == set()
+
+
+def test_bad_value_changes_nothing(guest):
+    assert "Invalid" in guest.attempt(insmod(uretprobe="maybe")).stderr
+    assert hooked(guest) == set()
+    guest.run(insmod())
+    assert "Invalid argument" in guest.attempt(f"echo maybe >{PARAMETERS}/uretprobe").stderr
+    assert read(guest, "state")["uretprobe"] == "active"
+
+
+def test_taken_hook_stops_only_its_fixups(guest):
+    guest.run(f"insmod bin/rival.ko functions=perf_callchain_user; {insmod()}")
+    assert "uretprobe refused: perf_callchain_user is taken" in guest.log
+    assert read(guest, "state")["uretprobe"] == "conflict"
+    assert "perf_callchain_user is taken" in read(guest, "reason")["uretprobe"]
+    assert verdict(guest, "uretprobe_tail_call") == "wrong"
+    assert verdict(guest, "jit_classic_helper") == "right"
+
+    guest.run("rmmod rival")
+    switch(guest, uretprobe=1)
+    assert verdict(guest, "uretprobe_tail_call") == "right"
+
+
+def test_missing_symbol_stops_only_its_fixup(guest, kernel):
+    # Every listed kernel has the symbol, so this copy of the module asks for another.
+    (guest.work / "misspelt.ko").write_bytes(
+        kernel.module.read_bytes().replace(b"\0bpf_ksym_find\0", b"\0bpf_ksym_lost\0"))
+    guest.run("insmod /work/misspelt.ko")
+    assert "jit_frames refused: bpf_ksym_lost is missing" in guest.log
+    assert read(guest, "state")["jit_frames"] == "unsupported"
+    assert "bpf_ksym_lost is missing" in read(guest, "reason")["jit_frames"]
+    assert verdict(guest, "uretprobe_tail_call") == "right"
+
+
+def test_load_fails_if_no_fixup_can_work(guest):
+    guest.run("insmod bin/rival.ko functions=perf_callchain_user")
+    outcome = guest.attempt(insmod(**only("uretprobe")))
+    assert outcome.status and "busy" in outcome.stderr
+    assert "perf_callchain_user is taken" in guest.log and "not loaded" in guest.log
+    assert hooked(guest) == {"perf_callchain_user"}
+    guest.run(f"test ! -e {SYSFS}")
+
+
+def test_unload_while_sampling(guest):
+    record = f"{RECORD} -a -g --overwrite -e cpu-clock/freq=1000/ -e sched:sched_switch"
+    with guest.background(record, until="ls -l /proc/$!/fd | grep perf.data"):
+        for _ in range(5):
+            guest.run(f"{insmod()}; calls")
+            assert stacks_seen(guest) > 0
+            guest.run("rmmod callchain_fix")
+
+
+@pytest.mark.kernels("5.10", "6.1", "6.12", "7.3")
+def test_dkms_builds_the_module(kernel, tmp_path):
+    output = kernel.run_with_headers(f"""
+        mkdir -p /tmp/dkms /tmp/src
+        dkms="dkms --dkmstree /tmp/dkms --sourcetree /tmp/src"
+        $dkms add "$PWD"
+        . ./dkms.conf
+        $dkms build "$PACKAGE_NAME/$PACKAGE_VERSION" -k {kernel.release}
+        modinfo -F vermagic /tmp/dkms/callchain_fix/*/*/*/module/callchain_fix.ko*""", tmp_path)
+    assert output.splitlines()[-1].startswith(kernel.release)

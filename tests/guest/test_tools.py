@@ -1,0 +1,46 @@
+"""Debian's own perf and bpftrace, unchanged, before and after insmod."""
+
+import pytest
+
+from rig.module import insmod
+from rig.profile import RECORD, bpftrace, perf_script_stacks, printed_stacks
+
+CALLS = "/tmp/bin/calls"
+RETURN_PROBES = "".join(f"uretprobe:{CALLS}:{name} {{ @hits = count(); }}"
+                        for name in ("outer", "tail_from", "tail_to"))
+TRUE_CALLERS = ["spin", "tail_to", "outer", "main"]
+
+pytestmark = pytest.mark.kernels("5.10", "6.1", "6.12", "7.3", "fp")
+
+
+def test_perf_record_under_uretprobes(guest):
+    def spinning_stacks():
+        guest.run(bpftrace(RETURN_PROBES, f"/usr/bin/{RECORD} -g -e cpu-clock:u {CALLS}"))
+        stacks = [stack[:4] for stack in perf_script_stacks(guest) if stack[0] == "spin"]
+        # The few samples in spin's prologue have another fault.
+        return max(stacks, key=stacks.count)
+
+    assert spinning_stacks() != TRUE_CALLERS
+    guest.run(insmod())
+    assert spinning_stacks() == TRUE_CALLERS
+
+
+def test_running_bpftrace_gets_repaired_stacks(guest, kernel):
+    program = RETURN_PROBES + f"""
+        uprobe:{CALLS}:after_spin {{ printf("%s", ustack(4)); }}
+        tracepoint:task:task_rename /comm == "calls"/ {{ printf("%s", kstack(2)); }}"""
+    guest.run(f"echo '{CALLS}; {insmod()}; {CALLS}' >script")
+    stacks = printed_stacks(guest.run(bpftrace(program, "/bin/sh script")))
+
+    stock_kernel, stock_user, *_, loaded_kernel, loaded_user = stacks
+    assert stock_user != TRUE_CALLERS
+    assert loaded_user == TRUE_CALLERS
+    assert (stock_kernel == ["__set_task_comm"] * 2) == kernel.gets_wrong("tracepoint")
+    assert loaded_kernel[0] == "__set_task_comm" and "sys_prctl" in loaded_kernel[1]
+
+
+def test_stack_at_a_uprobe_on_an_entry_is_the_kernels(guest):
+    program = f'uprobe:{CALLS}:spin {{ printf("%s", ustack(4)); }}'
+    guest.run(f"echo '{CALLS}; {insmod()}; {CALLS}' >script")
+    stock, *_, loaded = printed_stacks(guest.run(bpftrace(program, "/bin/sh script")))
+    assert stock[0] == "spin" and loaded == stock

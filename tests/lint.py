@@ -1,0 +1,76 @@
+"""`make lint`: style for all code; sparse, W=1 and the ban on indirect calls for the module."""
+
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from rig import kernels
+from rig.cache import CHECKOUT, RigError, cached, run, say
+
+# The oldest kernel, and the newest, which has IBT. Only the oldest suits its suite's sparse.
+COMPILE_FOR = {"5.10": "W=1 C=1 CF=-Wsparse-error", "7.3": "W=1"}
+# These rules ask for what only the kernel's own tree has.
+USER_SPACE_EXEMPTIONS = ("PREFER_DEFINED_ATTRIBUTE_MACRO,PREFER_KERNEL_TYPES,NEW_TYPEDEFS,"
+                         "PREFER_ALIGNED,PREFER_PRINTF,ARRAY_SIZE")
+
+
+def sources(*patterns):
+    listing = run("git", "ls-files", "--cached", "--others", "--exclude-standard", *patterns,
+                  cwd=CHECKOUT)
+    return [name for name in listing.splitlines() if (CHECKOUT / name).exists()]
+
+
+def checkpatch():
+    def extract(directory):
+        run("tar", "-x", "--strip-components=2", "--wildcards", "-f",
+            *kernels.listed()["legacy"].root.glob("usr/src/linux-source-*.tar.xz"),
+            "*/scripts/checkpatch.pl", "*/scripts/spelling.txt", "*/scripts/const_structs.*",
+            "*/scripts/spdxcheck.py", cwd=directory)
+
+    script = cached("checkpatch", [], extract) / "checkpatch.pl"
+    kernel = sources("src/module/*.[chS]", "include/*.h", "scripts/*.c", "tests/modules/*.c")
+    user = [name for name in sources("*.[chS]") if name not in kernel]
+    for names, options in ((kernel, []), (user, [f"--ignore={USER_SPACE_EXEMPTIONS}"])):
+        run("perl", script, "--no-tree", "--terse", "--show-types", *options, "--file", *names,
+            cwd=CHECKOUT)
+
+
+def shellcheck():
+    run("shellcheck", *sources("*.sh", ".ci/run", "dkms.conf"), cwd=CHECKOUT)
+
+
+def flake8():
+    run("flake8", "--max-line-length=100", *sources("*.py"), cwd=CHECKOUT)
+
+
+def indirect_branches(object_file):
+    code = run("objdump", "--disassemble", "--reloc", "--no-show-raw-insn", object_file)
+    return re.findall(r"^.*(?:\b(?:call|jmp)q? +\*|__x86_indirect_).*$", code, re.M)
+
+
+def module():
+    for name, options in COMPILE_FOR.items():
+        with tempfile.TemporaryDirectory() as work:
+            output = kernels.listed()[name].run_with_headers(
+                f'make -C "$KDIR" M="$PWD" {options} modules', work)
+            if re.search(r"\b(warning|error)\b", output, re.I):
+                raise RigError(f"{name}:\n{output}")
+            if found := indirect_branches(Path(work) / "callchain_fix.ko"):
+                raise RigError(f"{name}: with IBT these would crash:\n" + "\n".join(found))
+
+
+def main():
+    failed = False
+    for linter in (shellcheck, flake8, checkpatch, module):
+        say(f"lint: {linter.__name__}")
+        try:
+            linter()
+        except RigError as error:
+            print(error, file=sys.stderr)
+            failed = True
+    return failed
+
+
+if __name__ == "__main__":
+    sys.exit(main())
