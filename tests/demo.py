@@ -7,7 +7,7 @@ from rig import kernels, redis
 from rig.cache import RigError, say
 from rig.guest import Guest
 from rig.module import insmod
-from rig.profile import RECORD, bpftrace, perf_script_stacks, printed_stacks
+from rig.profile import RECORD, bpftrace, perf_script_stacks
 
 REQUEST = "/usr/bin/redis-cli set key value"
 SOMEONES_PROBE = f"uretprobe:{redis.SERVER}:processCommand {{ @commands = count(); }}"
@@ -19,7 +19,9 @@ PROGRAM = f"""
 def take_stacks(guest):
     guest.run(f"{RECORD} -a -g -e probe:reply -- {REQUEST}")
     by_perf = perf_script_stacks(guest)[0][:9]
-    user, kernel, *_ = printed_stacks(guest.run(bpftrace(PROGRAM, REQUEST)))
+    with bpftrace(guest, PROGRAM) as stacks:
+        guest.run(REQUEST)
+    user, kernel, *_ = stacks
     return {"perf record -g": by_perf, "bpftrace ustack": user, "bpftrace kstack": kernel}
 
 
@@ -32,8 +34,7 @@ def show(title, before, after):
 def demonstrate(kernel):
     with Guest(kernel) as guest:
         say(f"booted Debian's {kernel.release} in QEMU; starting redis")
-        with redis.serving(guest), guest.background(f"bpftrace -e '{SOMEONES_PROBE}'",
-                                                    until="grep Attaching $output"):
+        with redis.serving(guest), bpftrace(guest, SOMEONES_PROBE):
             say("another tool now has a uretprobe on redis's processCommand; taking stacks")
             guest.run(f"perf probe -x {redis.SERVER} probe:reply=addReply%return")
             before = take_stacks(guest)

@@ -25,6 +25,9 @@ enum frame_shape {
 /* @jit_space is the lowest address of generated code; the kernel's own text lies below it. */
 enum frame_shape jit_frame_shape(const struct code_window *code, unsigned long jit_space);
 
+/* Whether this is one of the unnamed thunks that the ITS mitigation generates. */
+bool is_jump_thunk(const struct code_window *code);
+
 /* Whether the CODE_BEFORE bytes at @before end with a call. */
 bool ends_with_call(const u8 *before);
 

@@ -21,7 +21,11 @@ static struct hook hooks[HOOK_COUNT] = {
 static void notrace redirect(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
 			     struct ftrace_regs *regs)
 {
-	redirect_to(regs, (unsigned long)container_of(ops, struct hook, ops)->wrapper);
+	const struct hook *hook = container_of(ops, struct hook, ops);
+
+	/* After a failed attach a CPU may still hold @ops, whose emptied filter matches all. */
+	if (ip == symbol_addresses[hook->symbol])
+		redirect_to(regs, (unsigned long)hook->wrapper);
 }
 
 enum symbol_id hook_symbol(enum hook_id id)

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from rig.module import insmod
+from rig.profile import bpftrace
 
 pytestmark = pytest.mark.kernels("5.10", "7.3")
 
@@ -33,17 +34,19 @@ def test_without_root_it_says_so(guest):
 
 def test_killed_check_leaves_nothing(guest):
     before = guest.run(TRACES)
-    with guest.background("callchain-fix check jit_fexit_trampoline & echo $! >pid; sleep inf",
-                          until="grep fcntl_getlk /sys/kernel/tracing/enabled_functions"):
-        guest.run("kill -KILL $(cat pid)")
-        # The kernel frees programs after a grace period.
-        guest.attempt("timeout 60 sh -c 'while grep -F [bpf] /proc/kallsyms; do sleep 1; done'")
-        assert guest.run(TRACES) == before
+    # The case tests a lock twice to learn the truth, and then with its program attached.
+    with bpftrace(guest, """tracepoint:syscalls:sys_enter_fcntl
+                            /comm == "callchain-fix" && args.cmd == 5/ {
+                                @calls++; if (@calls == 3) { signal(9); } }"""):
+        assert "Killed" in guest.attempt("callchain-fix check fexit").stdout
+    # The kernel frees programs after a grace period.
+    guest.attempt("for _ in $(seq 20); do grep -F [bpf] /proc/kallsyms || break; sleep 1; done")
+    assert guest.run(TRACES) == before
 
 
 def test_under_lockdown_it_says_so(guest):
     guest.run("""
-        mount -t securityfs none /sys/kernel/security
+        busybox mount -t securityfs none /sys/kernel/security
         echo confidentiality >/sys/kernel/security/lockdown""")
     outcome = guest.attempt("callchain-fix check")
     guest.reboot()

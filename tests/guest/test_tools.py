@@ -3,7 +3,7 @@
 import pytest
 
 from rig.module import insmod
-from rig.profile import RECORD, bpftrace, perf_script_stacks, printed_stacks
+from rig.profile import RECORD, bpftrace, perf_script_stacks
 
 CALLS = "/tmp/bin/calls"
 RETURN_PROBES = "".join(f"uretprobe:{CALLS}:{name} {{ @hits = count(); }}"
@@ -15,22 +15,23 @@ pytestmark = pytest.mark.kernels("5.10", "6.1", "6.12", "7.3", "fp")
 
 def test_perf_record_under_uretprobes(guest):
     def spinning_stacks():
-        guest.run(bpftrace(RETURN_PROBES, f"/usr/bin/{RECORD} -g -e cpu-clock:u {CALLS}"))
+        guest.run(f"{RECORD} -g -e cpu-clock:u -F 200 {CALLS}")
         stacks = [stack[:4] for stack in perf_script_stacks(guest) if stack[0] == "spin"]
         # The few samples in spin's prologue have another fault.
         return max(stacks, key=stacks.count)
 
-    assert spinning_stacks() != TRUE_CALLERS
-    guest.run(insmod())
-    assert spinning_stacks() == TRUE_CALLERS
+    with bpftrace(guest, RETURN_PROBES):
+        assert spinning_stacks() != TRUE_CALLERS
+        guest.run(insmod())
+        assert spinning_stacks() == TRUE_CALLERS
 
 
 def test_running_bpftrace_gets_repaired_stacks(guest, kernel):
     program = RETURN_PROBES + f"""
-        uprobe:{CALLS}:after_spin {{ printf("%s", ustack(4)); }}
+        uretprobe:{CALLS}:set_name {{ printf("%s", ustack(4)); }}
         tracepoint:task:task_rename /comm == "calls"/ {{ printf("%s", kstack(2)); }}"""
-    guest.run(f"echo '{CALLS}; {insmod()}; {CALLS}' >script")
-    stacks = printed_stacks(guest.run(bpftrace(program, "/bin/sh script")))
+    with bpftrace(guest, program) as stacks:
+        guest.run(f"{CALLS}; {insmod()}; {CALLS}")
 
     stock_kernel, stock_user, *_, loaded_kernel, loaded_user = stacks
     assert stock_user != TRUE_CALLERS
@@ -40,7 +41,7 @@ def test_running_bpftrace_gets_repaired_stacks(guest, kernel):
 
 
 def test_stack_at_a_uprobe_on_an_entry_is_the_kernels(guest):
-    program = f'uprobe:{CALLS}:spin {{ printf("%s", ustack(4)); }}'
-    guest.run(f"echo '{CALLS}; {insmod()}; {CALLS}' >script")
-    stock, *_, loaded = printed_stacks(guest.run(bpftrace(program, "/bin/sh script")))
+    with bpftrace(guest, f'uprobe:{CALLS}:spin {{ printf("%s", ustack(4)); }}') as stacks:
+        guest.run(f"{CALLS}; {insmod()}; {CALLS}")
+    stock, *_, loaded = stacks
     assert stock[0] == "spin" and loaded == stock

@@ -54,6 +54,12 @@ static void emit_function(void)
 		EMIT("\xc3", SHAPE_NO_FRAME);
 	else
 		EMIT("\xe9\x00\x00\x00\xc2", SHAPE_NO_FRAME);
+
+	/* A block after the return, which jumps back, and the padding before the next function. */
+	if (below(2)) {
+		EMIT("\xe9\xf0\xff\xff\xff", SHAPE_FRAME);
+		length += 1 + below(12);
+	}
 }
 
 static void trial(void)
@@ -71,6 +77,19 @@ static void trial(void)
 			continue;
 		memcpy(code.bytes, text + at - CODE_BEFORE, sizeof(code.bytes));
 		EXPECT(jit_frame_shape(&code, JIT_SPACE) == shapes[at]);
+		EXPECT(!is_jump_thunk(&code));
+	}
+
+	for (int reg = 0; reg < 16; reg++) {
+		struct code_window code = { START };
+		u8 *at = code.bytes + CODE_BEFORE;
+
+		memset(code.bytes, 0xcc, sizeof(code.bytes));
+		if (reg >= 8)
+			*at++ = 0x41;
+		*at++ = 0xff;
+		*at++ = 0xe0 + reg % 8;
+		EXPECT(is_jump_thunk(&code));
 	}
 }
 

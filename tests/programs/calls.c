@@ -5,12 +5,17 @@
 #define FUNCTION __attribute__((noipa)) void
 #define NO_TAIL_CALL asm volatile("nop")
 
+FUNCTION set_name(void)
+{
+	prctl(PR_SET_NAME, "calls");
+}
+
 FUNCTION spin(void)
 {
 	for (int i = 0; i < 20000000; i++)
 		asm volatile("");
-	prctl(PR_SET_NAME, "calls");
-	asm volatile(".globl after_spin\nafter_spin: nop");
+	set_name();
+	NO_TAIL_CALL;
 }
 
 FUNCTION tail_to(void)

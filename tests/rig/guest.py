@@ -20,7 +20,7 @@ COMMAND_LINE = "console=ttyS0 panic=-1 oops=panic loglevel=7 cryptomgr.notests n
 COMPLAINT = re.compile(
     r"WARNING:|BUG:|Oops|Kernel panic|KASAN:|UBSAN:|general protection|Call Trace:"
     r"|INFO: .*(stall|blocked|lock)|ftrace failed|scheduling while atomic")
-PATIENCE_SECONDS = 600
+PATIENCE_SECONDS = 300
 
 
 def initramfs(kernel):

@@ -4,6 +4,7 @@ import bisect
 import json
 import re
 import shlex
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from .debian import run_in_root
@@ -32,12 +33,18 @@ class KernelSymbols:
         return self.names[start] if 0 <= address - start < 1 << 16 else hex(address)
 
 
+def perf_script(guest, options):
+    """Read the last recording with the guests' perf, outside the guest, where it is quicker."""
+    guest.run("cp /tmp/perf.data /work; cp -n /tmp/bin/* /work/bin")
+    return run_in_root(tools_root(), f"perf script --force {options} 2>stderr || ! cat stderr",
+                       {"/work": guest.work, "/tmp/bin": guest.work / "bin"})
+
+
 def recorded_samples(guest):
     """The last recording, with kernel frames named here: this perf cannot on every kernel."""
-    guest.run("cp /tmp/perf.data /work; cat /proc/kallsyms >/work/kallsyms")
+    guest.run("cat /proc/kallsyms >/work/kallsyms")
     symbols = KernelSymbols((guest.work / "kallsyms").read_text())
-    dump = run_in_root(tools_root(), "perf script --force --dump-raw-trace -F ip -G",
-                       {"/work": guest.work})
+    dump = perf_script(guest, "--dump-raw-trace -F ip -G")
     samples = []
     for record in dump.split("PERF_RECORD_SAMPLE(")[1:]:
         chain = [int(word, 16) for word in re.findall(r"^\.{5} +\d+: (\w+)$", record, re.M)]
@@ -49,18 +56,22 @@ def recorded_samples(guest):
 
 
 def perf_script_stacks(guest):
-    """The last recording, as perf itself names it."""
-    text = guest.run("perf script -i /tmp/perf.data -F ip,sym")
+    """The user stacks of the last recording, as perf itself names them."""
+    text = perf_script(guest, "-F ip,sym")
     return [[line.split()[1] for line in block.splitlines() if line]
             for block in text.split("\n\n") if block.strip()]
 
 
-def bpftrace(program, command):
-    return f"bpftrace -f json -e {shlex.quote(program)} -c {shlex.quote(command)}"
-
-
-def printed_stacks(output):
-    """The stacks that a bpftrace program printed, one for each printf."""
-    events = [json.loads(line) for line in output.splitlines() if line.startswith("{")]
-    return [[line.split()[0].split("+")[0] for line in event["data"].splitlines() if line.strip()]
-            for event in events if event["type"] == "printf"]
+@contextmanager
+def bpftrace(guest, program):
+    """Keep a program attached. Gives a list that gets, at the end, each stack that it printed."""
+    # bpftrace prints nothing from its probes until all are attached.
+    program += ' interval:ms:200 /!@ready/ { @ready = 1; time("ready"); }'
+    stacks = []
+    with guest.background(f"bpftrace --unsafe -f json -B none -e {shlex.quote(program)}",
+                          until="grep '\"time\".*ready' $output") as output:
+        yield stacks
+    lines = guest.run(f"cat {output}").splitlines()
+    events = [json.loads(line) for line in lines if line.startswith("{")]
+    stacks += [[line.split()[0].split("+")[0] for line in event["data"].splitlines() if line]
+               for event in events if event["type"] == "printf"]

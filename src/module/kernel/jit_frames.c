@@ -13,7 +13,9 @@ static enum frame_shape shape_at(unsigned long ip)
 {
 	struct code_window code;
 
-	return read_kernel_code(&code, ip) ? jit_frame_shape(&code, MODULES_VADDR) : SHAPE_UNKNOWN;
+	if (!read_kernel_code(&code, ip) || is_jump_thunk(&code))
+		return SHAPE_UNKNOWN;
+	return jit_frame_shape(&code, MODULES_VADDR);
 }
 
 static bool follows_call(unsigned long ip)

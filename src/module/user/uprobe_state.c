@@ -33,6 +33,16 @@ static unsigned long area_address(const struct old_xol_area *area)
 	return address;
 }
 
+/*
+ * Exit and exec free the utask, and older kernels clear the pointer only afterwards. Newer ones
+ * resolve uretprobes during exec themselves, so a chain must not be cut there.
+ */
+static bool utask_may_be_freed(void)
+{
+	return current->flags & PF_EXITING ||
+	       (current->in_execve && !symbol_addresses[SYMBOL_UPROBE_TRAMPOLINE]);
+}
+
 bool uprobe_state_read(struct uprobe_state *state)
 {
 	const struct uprobe_task *live = READ_ONCE(current->utask);
@@ -48,9 +58,7 @@ bool uprobe_state_read(struct uprobe_state *state)
 	if (area)
 		state->trampoline = area_address(area);
 
-	/* Exit and exec free the utask, and older kernels clear the pointer only afterwards. */
-	if (current->flags & PF_EXITING || current->in_execve ||
-	    copy_from_kernel_nofault(&utask, live, sizeof(utask)))
+	if (utask_may_be_freed() || copy_from_kernel_nofault(&utask, live, sizeof(utask)))
 		return true;
 
 	state->instances = utask.return_instances;

@@ -16,6 +16,8 @@
 #define RET "\xc3"
 #define JMP "\xe9"
 #define JMP_SIZE 5
+#define REX_B "\x41"
+#define INT3 "\xcc"
 /* An exception callback takes over the main program's frame with these two. */
 #define MOV_RSI_RSP "\x48\x89\xf4"
 #define MOV_RDX_RBP "\x48\x89\xd5"
@@ -29,18 +31,20 @@ struct preamble_insn {
 	char start[LONGEST_PATTERN];
 	u8 compared;
 	u8 size;
+	bool patch_site;
 };
 
 #define INSN(text, operands) { text, sizeof(text) - 1, sizeof(text) - 1 + (operands) }
+#define PATCH_SITE(text) { text, sizeof(text) - 1, JMP_SIZE, true }
 
 /* What may stand before the frame is built. None of it moves sp. */
 static const struct preamble_insn preamble[] = {
 	INSN("\xf3\x0f\x1e\xfa", 0),		/* endbr64 */
-	INSN("\x0f\x1f\x44\x00\x00", 0),	/* the patch site: a nop, */
-	INSN("\x66\x66\x66\x66\x90", 0),	/* the nop of old AMD CPUs, */
-	INSN("\xe8", 4),			/* a call to a trampoline, */
-	INSN(JMP, 4),				/* a jump to a replacement, */
-	INSN("\xcc", 4),			/* or a change between them */
+	PATCH_SITE("\x0f\x1f\x44\x00\x00"),	/* a nop, */
+	PATCH_SITE("\x66\x66\x66\x66\x90"),	/* the nop of old AMD CPUs, */
+	PATCH_SITE("\xe8"),			/* a call to a trampoline, */
+	PATCH_SITE(JMP),			/* a jump to a replacement, */
+	PATCH_SITE(INT3),			/* or a change between them */
 	INSN("\x66\x90", 0),			/* the tail-call count, or a nop for it */
 	INSN("\x0f\x1f\x00", 0),
 	INSN("\x31\xc0", 0),
@@ -49,27 +53,39 @@ static const struct preamble_insn preamble[] = {
 	INSN("\x65\x48\xc1\x3d", 5),
 };
 
-static int preamble_insn_size(const u8 *at)
+static const struct preamble_insn *preamble_insn_at(const u8 *at)
 {
 	size_t i;
 
 	for (i = 0; i < ARRAY_SIZE(preamble); i++)
 		if (!memcmp(at, preamble[i].start, preamble[i].compared))
-			return preamble[i].size;
-	return 0;
+			return &preamble[i];
+	return NULL;
 }
 
 static bool before_prologue(const u8 *at)
 {
-	int offset = 0, size = 1;
+	const struct preamble_insn *insn;
+	int offset, patch_sites = 0;
 
-	for (; size && offset <= CODE_AFTER - LONGEST_PATTERN; offset += size) {
+	for (offset = 0; offset <= CODE_AFTER - LONGEST_PATTERN; offset += insn->size) {
 		if (STARTS(at + offset, PUSH_RBP MOV_RSP_RBP) ||
 		    STARTS(at + offset, MOV_RSI_RSP MOV_RDX_RBP))
 			return true;
-		size = preamble_insn_size(at + offset);
+		/* Two would be a program's last jump and the padding before the next program. */
+		insn = preamble_insn_at(at + offset);
+		if (!insn || (insn->patch_site && patch_sites++))
+			break;
 	}
 	return false;
+}
+
+bool is_jump_thunk(const struct code_window *code)
+{
+	const u8 *at = code->bytes + CODE_BEFORE, *jump = STARTS(at, REX_B) ? at + 1 : at;
+
+	/* A lone `jmp *%reg` between traps. */
+	return ENDS(at, INT3) && jump[0] == 0xff && (jump[1] & ~7) == 0xe0 && STARTS(jump + 2, INT3);
 }
 
 /* A return is `ret`, or a jump to the kernel's return thunk. Other jumps stay in JIT code. */
