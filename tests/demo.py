@@ -12,12 +12,12 @@ from rig.profile import RECORD, bpftrace, perf_script_stacks
 REQUEST = "/usr/bin/redis-cli set key value"
 SOMEONES_PROBE = f"uretprobe:{redis.SERVER}:processCommand {{ @commands = count(); }}"
 PROGRAM = f"""
-    uretprobe:{redis.SERVER}:setGenericCommand {{ printf("%s", ustack(8)); }}
+    uretprobe:{redis.SERVER}:addReply {{ printf("%s", ustack(8)); }}
     tracepoint:net:net_dev_queue /comm == "redis-server"/ {{ printf("%s", kstack(5)); }}"""
 
 
 def take_stacks(guest):
-    guest.run(f"{RECORD} -a -g -e probe:reply -- {REQUEST}")
+    guest.run(f"{RECORD} -a -g -e probe:reply__return -- {REQUEST}")
     by_perf = perf_script_stacks(guest)[0][:9]
     with bpftrace(guest, PROGRAM) as stacks:
         guest.run(REQUEST)

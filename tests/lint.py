@@ -10,9 +10,10 @@ from rig.cache import CHECKOUT, RigError, cached, run, say
 
 # The oldest kernel, and the newest, which has IBT. Only the oldest suits its suite's sparse.
 COMPILE_FOR = {"5.10": "W=1 C=1 CF=-Wsparse-error", "7.3": "W=1"}
-# These rules ask for what only the kernel's own tree has.
+# These rules ask for what only the kernel's tree has, or forbid what inline assembly needs.
 USER_SPACE_EXEMPTIONS = ("PREFER_DEFINED_ATTRIBUTE_MACRO,PREFER_KERNEL_TYPES,NEW_TYPEDEFS,"
-                         "PREFER_ALIGNED,PREFER_PRINTF,ARRAY_SIZE")
+                         "PREFER_ALIGNED,PREFER_PRINTF,ARRAY_SIZE,EMBEDDED_FUNCTION_NAME,"
+                         "COMPLEX_MACRO,AVOID_EXTERNS")
 
 
 def sources(*patterns):
@@ -56,6 +57,8 @@ def module():
                 f'make -C "$KDIR" M="$PWD" {options} modules', work)
             if re.search(r"\b(warning|error)\b", output, re.I):
                 raise RigError(f"{name}:\n{output}")
+            if "C=1" in options and "CHECK" not in output:
+                raise RigError(f"{name}: sparse did not run:\n{output}")
             if found := indirect_branches(Path(work) / "callchain_fix.ko"):
                 raise RigError(f"{name}: with IBT these would crash:\n" + "\n".join(found))
 

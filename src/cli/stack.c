@@ -29,12 +29,12 @@ struct stack stack_from(const uint64_t *addresses, size_t count)
 	return stack;
 }
 
-static struct stack push(struct frame frame, struct stack stack)
+static struct stack push(struct frame top, struct stack stack)
 {
 	if (stack.count < MAX_FRAMES)
 		stack.count++;
-	memmove(stack.frames + 1, stack.frames, (stack.count - 1) * sizeof(frame));
-	stack.frames[0] = frame;
+	memmove(stack.frames + 1, stack.frames, (stack.count - 1) * sizeof(top));
+	stack.frames[0] = top;
 	return stack;
 }
 

@@ -17,15 +17,16 @@ struct fixup {
 
 #define WALK_SYMBOLS BIT(SYMBOL_GUEST_FLAGS)
 #define KERNEL_WALK_SYMBOLS (WALK_SYMBOLS | BIT(SYMBOL_KERNEL_TEXT))
-#define ONLY_WITH(option) .not_needed = IS_ENABLED(option) ? NULL : "the kernel lacks " #option
+#define ONLY_WITH(option) \
+	.not_needed = IS_ENABLED(CONFIG_##option) ? NULL : "the kernel lacks CONFIG_" #option
 
 static const struct fixup fixups[FIXUP_COUNT] = {
 	[FIXUP_KERNEL_IP] = { "kernel_ip", HOOK_KERNEL_WALK, KERNEL_WALK_SYMBOLS },
 	[FIXUP_DUPLICATE_TOP] = { "duplicate_top", HOOK_KERNEL_WALK, KERNEL_WALK_SYMBOLS },
 	[FIXUP_JIT_FRAMES] = { "jit_frames", HOOK_KERNEL_WALK,
-		KERNEL_WALK_SYMBOLS | BIT(SYMBOL_BPF_KSYM_FIND), ONLY_WITH(CONFIG_BPF_JIT) },
+		KERNEL_WALK_SYMBOLS | BIT(SYMBOL_BPF_KSYM_FIND), ONLY_WITH(BPF_JIT) },
 	[FIXUP_URETPROBE] = { "uretprobe", HOOK_USER_WALK, WALK_SYMBOLS,
-		ONLY_WITH(CONFIG_UPROBES) },
+		ONLY_WITH(UPROBES) },
 };
 
 unsigned long active_fixups __read_mostly;

@@ -71,6 +71,7 @@ def stacks_in_recursion(guest, event):
     return [sample.kernel for sample in recorded_samples(guest) if "set_depth" in sample.kernel]
 
 
+@pytest.mark.kernels("5.10", "6.1", "6.12", "7.3", "fp")
 def test_real_recursion_is_kept(guest):
     guest.run(f"insmod bin/recursion.ko; {insmod()}")
     stacks = stacks_in_recursion(guest, "sched:sched_switch")

@@ -4,8 +4,7 @@ import re
 
 import pytest
 
-from rig.module import (FIXUPS, PARAMETERS, SYSFS, insmod, only, read, stacks_seen, switch,
-                        verdict)
+from rig.module import FIXUPS, PARAMETERS, SYSFS, insmod, only, read, switch, verdict
 from rig.profile import RECORD
 
 
@@ -77,10 +76,9 @@ def test_load_fails_if_no_fixup_can_work(guest):
 
 def test_unload_while_sampling(guest):
     record = f"{RECORD} -a -g --overwrite -e cpu-clock/freq=1000/ -e sched:sched_switch"
-    with guest.background(record, until="ls -l /proc/$!/fd | grep perf.data"):
+    with guest.background(record):
         for _ in range(5):
-            guest.run(f"{insmod()}; calls")
-            assert stacks_seen(guest) > 0
+            guest.run(f"{insmod()}; until (($(<{SYSFS}/stacks) > 100)); do sleep 0.1; done")
             guest.run("rmmod callchain_fix")
 
 

@@ -74,6 +74,8 @@ class Guest:
             "setpriv", "--pdeathsig", "KILL",
             # With a thread for each CPU, a guest that patches its own text crashes.
             "qemu-system-x86_64", "-accel", "tcg,thread=single", "-cpu", "max,la57=off",
+            # The default machine computes its interrupt routes, which under KASAN times out.
+            "-machine", "q35",
             "-smp", "2", "-m", "2G", "-nodefaults", "-nic", "none", "-display", "none",
             "-no-reboot", "-serial", f"file:{self.console}", "-serial", "stdio",
             "-virtfs", f"{share},mount_tag=tools,readonly=on,path={tools_root()}",

@@ -32,11 +32,13 @@ cp -r /root/work/bin /root/tmp/
 set +e
 exec 3<>/root/dev/ttyS1
 stty -echo <&3
-echo ready >&3
-while read -r request <&3 && [ "$request" != off ]; do
-	chroot /root /usr/bin/env PATH=/tmp/bin:/usr/bin:/usr/sbin HOME=/tmp \
-		bash -c 'cd /tmp && . /work/command' \
-		</root/dev/null >/root/work/stdout 2>/root/work/stderr 3>&-
-	echo "$?" >&3
-done
+# One shell serves all commands, because starting a program is slow under emulation.
+# shellcheck disable=SC2016 # expanded by that shell
+chroot /root /usr/bin/env PATH=/tmp/bin:/usr/bin:/usr/sbin HOME=/tmp bash -c '
+	cd /tmp
+	echo ready >&3
+	while read -r request <&3 && [ "$request" != off ]; do
+		(. /work/command) </dev/null >/work/stdout 2>/work/stderr 3>&-
+		echo "$?" >&3
+	done'
 poweroff -f

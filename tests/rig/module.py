@@ -27,13 +27,13 @@ def switch(guest, **parameters):
 
 def read(guest, file):
     """The value of one sysfs file for each fixup."""
-    lines = guest.run(f"cd {SYSFS}; cat {' '.join(f'{name}/{file}' for name in FIXUPS)}")
+    lines = guest.run("\n".join(f'echo "$(<{SYSFS}/{name}/{file})"' for name in FIXUPS))
     return {name: int(line) if line.isdigit() else line
             for name, line in zip(FIXUPS, lines.splitlines(), strict=True)}
 
 
 def stacks_seen(guest):
-    return int(guest.run(f"cat {SYSFS}/stacks"))
+    return int(guest.run(f"echo $(<{SYSFS}/stacks)"))
 
 
 @cache

@@ -65,12 +65,14 @@ def perf_script_stacks(guest):
 @contextmanager
 def bpftrace(guest, program):
     """Keep a program attached. Gives a list that gets, at the end, each stack that it printed."""
-    # bpftrace prints nothing from its probes until all are attached.
-    program += ' interval:ms:200 /!@ready/ { @ready = 1; time("ready"); }'
+    # A mark comes out only once all probes are attached, and after all that was printed before.
+    program += """ tracepoint:syscalls:sys_enter_umask /args.mask >= 0701/ {
+        if (args.mask == 0701) { time("mark1"); } else { time("mark2"); } }"""
     stacks = []
     with guest.background(f"bpftrace --unsafe -f json -B none -e {shlex.quote(program)}",
-                          until="grep '\"time\".*ready' $output") as output:
+                          until="(umask 701); grep '\"time\".*mark1' $output") as output:
         yield stacks
+        guest.run(f"(umask 702); until grep '\"time\".*mark2' {output}; do sleep 0.2; done")
     lines = guest.run(f"cat {output}").splitlines()
     events = [json.loads(line) for line in lines if line.startswith("{")]
     stacks += [[line.split()[0].split("+")[0] for line in event["data"].splitlines() if line]
