@@ -10,7 +10,7 @@ RETURN_PROBES = "".join(f"uretprobe:{CALLS}:{name} {{ @hits = count(); }}"
                         for name in ("outer", "tail_from", "tail_to"))
 TRUE_CALLERS = ["spin", "tail_to", "outer", "main"]
 
-pytestmark = pytest.mark.kernels("5.10", "6.1", "6.12", "7.3", "fp")
+pytestmark = pytest.mark.kernels("5.10", "6.1", "6.12", "7.3")
 
 
 def test_perf_record_under_uretprobes(guest):

@@ -14,6 +14,8 @@ KERNEL_START = 1 << 63
 CONTEXT_MARKERS = (1 << 64) - 4095
 # Build ids and BPF details cost seconds under emulation and change no stack.
 RECORD = "perf record --quiet --no-buildid --no-buildid-cache --no-bpf-event -o /tmp/perf.data"
+# By default bpftrace can name addresses only if it is quicker than their process's exit.
+BPFTRACE = "BPFTRACE_CACHE_USER_SYMBOLS=PER_PROGRAM bpftrace --unsafe -f json -B none"
 
 
 @dataclass
@@ -69,7 +71,7 @@ def bpftrace(guest, program):
     program += """ tracepoint:syscalls:sys_enter_umask /args.mask >= 0701/ {
         if (args.mask == 0701) { time("mark1"); } else { time("mark2"); } }"""
     stacks = []
-    with guest.background(f"bpftrace --unsafe -f json -B none -e {shlex.quote(program)}",
+    with guest.background(f"{BPFTRACE} -e {shlex.quote(program)}",
                           until="(umask 701); grep '\"time\".*mark1' $output") as output:
         yield stacks
         guest.run(f"(umask 702); until grep '\"time\".*mark2' {output}; do sleep 0.2; done")
