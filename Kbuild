@@ -3,10 +3,13 @@
 obj-m := callchain_fix.o
 
 callchain_fix-y := $(addprefix src/module/, \
-	main.o fixups.o hooks.o symbols.o sysfs.o wrappers.o \
-	kernel/walk.o kernel/duplicate_top.o kernel/jit_frames.o kernel/kernel_ip.o \
-	user/walk.o \
-	arch/x86/call_site.o arch/x86/jit_code.o arch/x86/machine.o arch/x86/unwinder.o)
+	main.o fixups.o hooks.o symbols.o sysfs.o wrappers.o user/walk.o)
+callchain_fix-y += $(addprefix src/module/kernel/, \
+	walk.o duplicate_top.o evidence.o fexit_repeat.o jit_frames.o kernel_caller.o \
+	kernel_ip.o kretprobe.o probe_frames.o return_hooks.o syscall_stack.o)
+callchain_fix-y += $(addprefix src/module/arch/x86/, \
+	call_site.o decode.o jit_code.o kprobe_copy.o machine.o memory.o probe_code.o scan.o \
+	unwinder.o user_regs.o)
 callchain_fix-$(CONFIG_UPROBES) += $(addprefix src/module/user/, \
 	return_slots.o uprobe_state.o uretprobe.o)
 

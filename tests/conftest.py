@@ -1,6 +1,7 @@
 """Chooses and prepares the kernels, gives each test a clean guest, and prints the totals."""
 
 from concurrent.futures import ThreadPoolExecutor
+from textwrap import indent
 
 import pytest
 
@@ -81,3 +82,10 @@ def pytest_unconfigure(config):
         passed, failed, errors, skipped = (len(reporter.stats.get(outcome, []))
                                            for outcome in ("passed", "failed", "error", "skipped"))
         print(f"{passed} passed, {failed + errors} failed, {skipped} skipped")
+
+
+def pytest_terminal_summary(terminalreporter):
+    for outcome in ("passed", "failed"):
+        for report in terminalreporter.stats.get(outcome, []):
+            if figures := dict(report.user_properties).get("figures"):
+                terminalreporter.write_line(f"{report.head_line}\n{indent(figures, '  ')}")

@@ -5,11 +5,15 @@ guest_programs := $(patsubst tests/programs/%.c,build/guest/%,$(wildcard tests/p
 host_programs := $(patsubst tests/host/%.c,build/host/%,$(wildcard tests/host/*.c))
 
 .PHONY: test-programs
-test-programs: $(guest_programs) $(host_programs)
+test-programs: $(guest_programs) build/guest/check-global $(host_programs)
 
 build/guest/%: tests/programs/%.c
 	@mkdir -p $(@D)
 	$(CC) -O2 -Wall -Werror -D_GNU_SOURCE -fno-omit-frame-pointer -static $< -o $@
+
+build/guest/check-global: tests/cases/global_state.c $(filter-out build/cli/cases/%,$(cli_objects))
+	@mkdir -p $(@D)
+	$(CC) $(cli_flags) $(CFLAGS) -Werror -static $^ $(cli_libraries) -o $@
 
 # tests/host/NAME.c tests the module's NAME.c.
 vpath %.c src/module/user src/module/kernel src/module/arch/x86

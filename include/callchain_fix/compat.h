@@ -4,6 +4,7 @@
 #define CALLCHAIN_FIX_COMPAT_H
 
 #include <linux/ftrace.h>
+#include <linux/kprobes.h>
 #include <linux/perf_event.h>
 #include <linux/uprobes.h>
 
@@ -69,6 +70,23 @@ static __always_inline void redirect_to(struct ftrace_regs *regs, unsigned long 
 	instruction_pointer_set(regs, ip);
 #endif
 }
+
+/* A task's pending kretprobes: first in a hash table, then in a list, then among its rethooks. */
+#ifdef CONFIG_KRETPROBE_ON_RETHOOK
+#define return_record rethook_node
+#define RETURN_RECORDS(task) ((task)->rethooks)
+#define RECORD_SLOT(record) ((record)->frame)
+#else
+#define return_record kretprobe_instance
+#define RETURN_RECORDS(task) ((task)->kretprobe_instances)
+#define RECORD_SLOT(record) ((unsigned long)(record)->fp)
+#endif
+
+#ifdef HAVE_KRETPROBE_TABLE
+#define KRETPROBE_SYMBOLS BIT(SYMBOL_KRETPROBE_TABLE)
+#else
+#define KRETPROBE_SYMBOLS 0
+#endif
 
 #ifdef CONFIG_UPROBES
 /* The probe whose handlers are running, on kernels whose own walk looks at it. */

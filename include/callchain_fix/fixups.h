@@ -7,11 +7,19 @@
 #include <linux/percpu.h>
 #include <linux/types.h>
 
+struct scan;
+
 enum fixup_id {
 	FIXUP_KERNEL_IP,
 	FIXUP_DUPLICATE_TOP,
 	FIXUP_JIT_FRAMES,
 	FIXUP_URETPROBE,
+	FIXUP_KRETPROBE,
+	FIXUP_PROBE_FRAMES,
+	FIXUP_FEXIT_REPEAT,
+	FIXUP_SYSCALL_STACK,
+	FIXUP_KERNEL_CALLER,
+	FIXUP_USER_REGS,
 	FIXUP_COUNT
 };
 
@@ -36,6 +44,8 @@ struct tally {
 	unsigned long active;
 	unsigned long repaired;
 	unsigned long gave_up;
+	/* This walk's own, until it ends. */
+	struct scan *scan;
 };
 
 struct counters {

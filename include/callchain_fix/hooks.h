@@ -10,6 +10,7 @@ enum hook_id {
 	HOOK_GET_CALLCHAIN,
 	HOOK_KERNEL_WALK,
 	HOOK_USER_WALK,
+	HOOK_USER_REGS,
 	HOOK_COUNT
 };
 
@@ -19,6 +20,9 @@ void hooks_detach_all_but(unsigned long keep);
 void hooks_exit(void);
 enum symbol_id hook_symbol(enum hook_id id);
 
+int wrappers_init(void);
+void wrappers_exit(void);
+
 #ifdef CALLCHAIN_PARAMETERS
 struct perf_callchain_entry *wrap_get_callchain(CALLCHAIN_PARAMETERS);
 #else
@@ -26,5 +30,6 @@ struct perf_callchain_entry *wrap_get_callchain(CALLCHAIN_PARAMETERS);
 #endif
 void wrap_callchain_kernel(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs);
 void wrap_callchain_user(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs);
+void wrap_get_regs_user(struct perf_regs *sampled, struct pt_regs *regs);
 
 #endif

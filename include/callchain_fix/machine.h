@@ -7,6 +7,7 @@
 #include <linux/ptrace.h>
 
 #include <callchain_fix/code.h>
+#include <callchain_fix/scan.h>
 
 struct arch_uprobe;
 
@@ -16,7 +17,11 @@ static inline bool in_module_space(unsigned long address)
 	return address >= MODULES_VADDR && address < MODULES_END;
 }
 
+void trap_registers(struct registers *regs, const struct pt_regs *trap);
+
 bool is_executable(unsigned long kernel_address);
+/* Whether reading it, without faults, cannot reach a device. */
+bool is_ordinary_memory(const void *address);
 /* @ip must be kernel text or lie in module space. Bytes on an unmapped page read as a trap. */
 bool read_kernel_code(struct code_window *code, unsigned long ip);
 

@@ -6,20 +6,49 @@
 #ifndef CALLCHAIN_FIX_SYMBOLS_H
 #define CALLCHAIN_FIX_SYMBOLS_H
 
+#include <linux/ftrace.h>
+#include <linux/kallsyms.h>
+#include <linux/kprobes.h>
 #include <linux/perf_event.h>
 #include <linux/static_call.h>
+#include <asm/stacktrace.h>
 
 enum symbol_id {
 	SYMBOL_FTRACE_LOCATION,
+	SYMBOL_EXTENT,
 	SYMBOL_GET_CALLCHAIN,
 	SYMBOL_CALLCHAIN_KERNEL,
 	SYMBOL_CALLCHAIN_USER,
+	SYMBOL_GET_REGS_USER,
+	SYMBOL_GET_STACK_INFO,
 	SYMBOL_GUEST_FLAGS,
 	SYMBOL_KERNEL_TEXT,
 	SYMBOL_BPF_KSYM_FIND,
 	SYMBOL_UPROBE_TRAMPOLINE,
 	SYMBOL_KRETPROBE_TRAMPOLINE,
 	SYMBOL_GRAPH_TRAMPOLINE,
+	SYMBOL_GRAPH_RETURN,
+	SYMBOL_KRETPROBE_TABLE,
+	SYMBOL_IS_FTRACE_TRAMPOLINE,
+	SYMBOL_FTRACE_CALLER,
+	SYMBOL_FTRACE_REGS_CALLER,
+	SYMBOL_FTRACE_TAIL,
+	SYMBOL_THUNKS_START,
+	SYMBOL_THUNKS_END,
+	SYMBOL_STATIC_CALLS_START,
+	SYMBOL_STATIC_CALLS_END,
+	SYMBOL_SRSO_RETURN,
+	SYMBOL_GET_KPROBE,
+	SYMBOL_CURRENT_KPROBE,
+	SYMBOL_KPROBE_STATE,
+	SYMBOL_IS_INSN_SLOT,
+	SYMBOL_KPROBE_SLOTS,
+	SYMBOL_KPROBE_BUFFERS,
+	SYMBOL_TEMPLATE,
+	SYMBOL_TEMPLATE_ARGUMENT,
+	SYMBOL_TEMPLATE_END,
+	SYMBOL_SYSCALL_ENTER,
+	SYMBOL_SYSCALL_EXIT,
 	SYMBOL_COUNT
 };
 
@@ -33,16 +62,35 @@ unsigned long uprobe_trampoline_type(void);
 DECLARE_STATIC_CALL(stock_get_callchain, get_perf_callchain);
 DECLARE_STATIC_CALL(stock_callchain_kernel, perf_callchain_kernel);
 DECLARE_STATIC_CALL(stock_callchain_user, perf_callchain_user);
+DECLARE_STATIC_CALL(stock_get_regs_user, perf_get_regs_user);
+DECLARE_STATIC_CALL(call_symbol_extent, kallsyms_lookup_size_offset);
+DECLARE_STATIC_CALL(call_get_stack_info, get_stack_info);
 DECLARE_STATIC_CALL(call_guest_flags, guest_flags_type);
 DECLARE_STATIC_CALL(call_kernel_text, __kernel_text_address);
 DECLARE_STATIC_CALL(call_bpf_ksym_find, bpf_ksym_find_type);
 DECLARE_STATIC_CALL(call_uprobe_trampoline, uprobe_trampoline_type);
+DECLARE_STATIC_CALL(call_graph_return, ftrace_graph_ret_addr);
+DECLARE_STATIC_CALL(call_is_ftrace_trampoline, is_ftrace_trampoline);
+DECLARE_STATIC_CALL(call_get_kprobe, get_kprobe);
+DECLARE_STATIC_CALL(call_is_insn_slot, __is_insn_slot_addr);
 
 /* 0 for a symbol that the kernel lacks. For a wrapped function, its ftrace site. */
 extern unsigned long symbol_addresses[SYMBOL_COUNT];
+extern unsigned long symbol_sizes[SYMBOL_COUNT];
 
 int symbols_init(void);
 const char *symbol_name(enum symbol_id id);
+
+static inline bool in_symbol(enum symbol_id id, unsigned long address)
+{
+	return address - symbol_addresses[id] < symbol_sizes[id];
+}
+
+static inline bool between_symbols(enum symbol_id start, enum symbol_id end, unsigned long address)
+{
+	return address < symbol_addresses[end] && address >= symbol_addresses[start] &&
+	       symbol_addresses[start];
+}
 
 static inline bool is_known_text(unsigned long address)
 {

@@ -6,24 +6,37 @@
 #include <linux/ptrace.h>
 #include <asm/unwind.h>
 
+#include <callchain_fix/scan.h>
+
 struct kernel_frame {
 	unsigned long ip;
 	unsigned long sp;
 	unsigned long fp;
 	/* Stopped before the instruction at @ip; otherwise @ip is a return address. */
 	bool interrupted;
+	/* Known to have its return address at @sp. */
+	bool at_entry;
+	/* All its registers, if a trap saved them. */
+	struct pt_regs *regs;
 };
 
 /* May be copied, to try a step. */
 struct unwinder {
 	struct kernel_frame frame;
-	/* Set while @frame comes from these registers and @state is not yet in use. */
-	struct pt_regs *start;
+	/* Whether @state stands on @frame. If not, the next step starts it anew. */
+	bool in_step;
 	struct unwind_state state;
 };
 
 /* Whether @regs came from a trap. Other registers only mark a place on the current stack. */
 bool regs_are_complete(const struct pt_regs *regs);
+void frame_registers(struct registers *regs, const struct kernel_frame *frame);
+/* Makes registers from which the kernel unwinds @frame. */
+void frame_as_trap(struct pt_regs *regs, const struct kernel_frame *frame);
+
+void unwinder_move_to(struct unwinder *unwinder, const struct kernel_frame *frame);
+/* The frame's real return address is @ip. */
+void unwinder_rename(struct unwinder *unwinder, unsigned long ip);
 void unwinder_start_at(struct unwinder *unwinder, struct pt_regs *regs);
 /* Whether the frame lies beyond the place that incomplete @regs mark. */
 bool unwinder_is_beyond(struct unwinder *unwinder, const struct pt_regs *regs);

@@ -20,8 +20,6 @@
 
 #define CASE_SECONDS 120
 
-static const struct check_case *const case_lists[] = { tracing_cases, jit_cases, uretprobe_cases };
-
 const struct check_case *running_case;
 struct result *result;
 
@@ -58,7 +56,7 @@ static bool matches(const struct check_case *entry, const char *pattern)
 /* The picked case after @last, or the first one. */
 static const struct check_case *next_case(const struct check_case *last, char *const *patterns)
 {
-	for (size_t list = 0; list < ARRAY_SIZE(case_lists); list++) {
+	for (size_t list = 0; case_lists[list]; list++) {
 		for (const struct check_case *entry = case_lists[list]; entry->name; entry++) {
 			bool picked = !*patterns;
 

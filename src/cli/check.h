@@ -11,7 +11,7 @@
 #define __printf(text, first) __attribute__((format(printf, text, first)))
 
 #define MAX_FRAMES 127
-#define MAX_BLAMED 3
+#define MAX_BLAMED 4
 
 enum exit_code { EXIT_RIGHT, EXIT_WRONG, EXIT_NOT_RUN };
 
@@ -40,8 +40,8 @@ struct result {
 	struct named_stack seen, truth;
 };
 
-/* Each list ends with an empty entry. */
-extern const struct check_case tracing_cases[], jit_cases[], uretprobe_cases[];
+/* Each list ends with an empty entry, and the lists with NULL. */
+extern const struct check_case *const case_lists[];
 
 extern const struct check_case *running_case;
 extern struct result *result;

@@ -6,9 +6,11 @@ CLANG ?= clang
 CFLAGS ?= -O2 -g
 
 cli_sources := $(wildcard src/cli/*.c src/cli/cases/*.c)
-cli_headers := $(wildcard src/cli/*.h src/cli/bpf/*.h)
+cli_headers := $(wildcard src/cli/*.h src/cli/*/*.h)
 cli_images := $(patsubst src/cli/bpf/%.c,build/cli/%.o,$(wildcard src/cli/bpf/*.c)) \
 	build/cli/victim64 build/cli/victim32
+cli_objects := $(cli_sources:src/%.c=build/%.o) build/cli/images.o
+cli_libraries = $(shell pkg-config --static --libs libbpf libelf json-c)
 cli_flags := -std=gnu11 -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers \
 	-D_GNU_SOURCE -Isrc/cli -DCALLCHAIN_FIX_VERSION='"$(VERSION)"'
 asm_headers = -I/usr/include/$(shell $(CC) -print-multiarch)
@@ -17,7 +19,7 @@ build/cli/%.bpf.o: src/cli/bpf/%.bpf.c $(cli_headers)
 	@mkdir -p $(@D)
 	$(CLANG) -target bpf -O2 -g -Wall -D__x86_64__ $(asm_headers) -c $< -o $@
 
-build/cli/victim64 build/cli/victim32: build/cli/victim%: src/cli/victim/victim.c
+build/cli/victim64 build/cli/victim32: build/cli/victim%: src/cli/victim/victim.c $(cli_headers)
 	@mkdir -p $(@D)
 	$(CC) -m$* -O0 -Wall -fno-omit-frame-pointer -fno-stack-protector -fcf-protection=none \
 		-fno-pie -no-pie -static -nostdlib $(asm_headers) $< -o $@
@@ -29,5 +31,5 @@ build/cli/%.o: src/cli/%.c $(cli_headers) dkms.conf
 build/cli/images.o: src/cli/images.S $(cli_images)
 	$(CC) -Wa,-Ibuild/cli -c $< -o $@
 
-$(CLI): $(cli_sources:src/%.c=build/%.o) build/cli/images.o
-	$(CC) -static $(LDFLAGS) $^ $(shell pkg-config --static --libs libbpf libelf json-c) -o $@
+$(CLI): $(cli_objects)
+	$(CC) -static $(LDFLAGS) $^ $(cli_libraries) -o $@

@@ -65,6 +65,15 @@ struct perf_event_attr tracepoint_event(const char *group_and_name)
 	};
 }
 
+struct perf_event_attr kprobe_event(uint64_t address, bool on_return)
+{
+	return (struct perf_event_attr){
+		.type = read_number(AT_FDCWD, "/sys/bus/event_source/devices/kprobe/type"),
+		.config = on_return ? PROBE_ON_RETURN : 0,
+		.kprobe_addr = address,
+	};
+}
+
 struct perf_event_attr uprobe_event(const char *path, uint64_t offset, bool on_return)
 {
 	return (struct perf_event_attr){

@@ -19,6 +19,7 @@ struct ring;
 
 struct perf_event_attr breakpoint_event(uint64_t address);
 struct perf_event_attr tracepoint_event(const char *group_and_name);
+struct perf_event_attr kprobe_event(uint64_t address, bool on_return);
 /* @path must outlive the opening of the event. */
 struct perf_event_attr uprobe_event(const char *path, uint64_t offset, bool on_return);
 

@@ -13,9 +13,8 @@ struct sample_record {
 
 static struct observer load(const char *program, bool only_this_task)
 {
-	struct observer observer = {
-		.object = programs_load(&observer_image, (const char *[]){ program, "identify", NULL }),
-	};
+	const char *const names[] = { program, "identify", "peek", NULL };
+	struct observer observer = { .object = programs_load(&observer_image, names) };
 
 	observer.shared = mmap(NULL, sizeof(*observer.shared), PROT_READ | PROT_WRITE, MAP_SHARED,
 			       bpf_object__find_map_fd_by_name(observer.object, "shared"), 0);
@@ -36,11 +35,14 @@ struct observer observe_event(struct perf_event_attr attr, enum scope scope, enu
 	} else if (attr.type == PERF_TYPE_BREAKPOINT) {
 		program = "on_sample";
 		purpose = "set a hardware breakpoint";
+	} else if (attr.type == PERF_TYPE_SOFTWARE) {
+		program = "on_sample";
+		purpose = "start a timer";
 	}
 	observer = load(program, scope == THIS_TASK);
 	observer.shared->flags = side == USER_STACK ? BPF_F_USER_STACK : 0;
 
-	attr.sample_period = 1;
+	attr.sample_period = attr.sample_period ?: 1;
 	attr.sample_type = PERF_SAMPLE_CALLCHAIN;
 	attr.sample_max_stack = frame_limit();
 	attr.exclude_callchain_kernel = side == USER_STACK;
@@ -61,6 +63,23 @@ struct observer observe_with(const char *program)
 
 	require(link ? 0 : -1, "attach the BPF program %s", program);
 	return observer;
+}
+
+struct observer observe_with_multi(uint64_t function, bool on_return)
+{
+	struct observer observer = load("on_multi", true);
+
+	LIBBPF_OPTS(bpf_link_create_opts, link, .kprobe_multi = {
+		.addrs = &function, .cnt = 1, .flags = on_return ? BPF_F_KPROBE_MULTI_RETURN : 0 });
+	require(bpf_link_create(program_fd(observer.object, "on_multi"), 0, BPF_TRACE_KPROBE_MULTI,
+				&link), "attach to kprobe.multi");
+	return observer;
+}
+
+uint64_t observer_peek(struct observer *observer, uint64_t address)
+{
+	program_call(observer->object, "peek", address);
+	return observer->shared->peeked;
 }
 
 /* An error from the helper, as for an empty stack, gives no frames. */
@@ -111,6 +130,14 @@ void judge_sighting(const struct sighting *sighting, const struct stack *truth)
 		judge("perf", &sighting->perf, truth);
 	judge("bpf_get_stack", &sighting->get_stack, truth);
 	judge("bpf_get_stackid", &sighting->get_stackid, truth);
+}
+
+void judge_below_tracer(const struct sighting *sighting, const struct stack *truth)
+{
+	if (sighting->by_perf)
+		judge_bottom("perf", &sighting->perf, truth);
+	judge_bottom("bpf_get_stack", &sighting->get_stack, truth);
+	judge_bottom("bpf_get_stackid", &sighting->get_stackid, truth);
 }
 
 void judge_observer(struct observer *observer, void (*trigger)(void), struct stack truth)

@@ -29,12 +29,17 @@ struct sighting {
 struct observer observe_event(struct perf_event_attr attr, enum scope scope, enum side side);
 /* Attaches a program of observer.bpf.c to the place that its section names. */
 struct observer observe_with(const char *program);
+struct observer observe_with_multi(uint64_t function, bool on_return);
+/* The kernel's word at @address, or 0. */
+uint64_t observer_peek(struct observer *observer, uint64_t address);
 
 /* Runs @trigger and gives what was seen first. Returns false if the observer was not hit. */
 bool sight(struct observer *observer, void (*trigger)(void), struct sighting *sighting);
 /* Judges each stack of a sighting. */
 void judge_sighting(const struct sighting *sighting, const struct stack *truth);
-/* Both in one. A miss skips the case. */
+/* The same for stacks that begin with a tracer's own frames, which may be any. */
+void judge_below_tracer(const struct sighting *sighting, const struct stack *truth);
+/* Sights and judges. A miss skips the case. */
 void judge_observer(struct observer *observer, void (*trigger)(void), struct stack truth);
 
 #endif

@@ -62,30 +62,39 @@ struct stack callers_of(struct symbol function)
 	return callers;
 }
 
+uint64_t kernel_word(uint64_t address)
+{
+	return observer_peek(&breakpoint, address);
+}
+
+bool sight_next(struct symbol code, uint64_t *at, struct sighting *sighting)
+{
+	uint64_t first = *at ? *at + 1 : code.start;
+
+	for (*at = first; *at < code.start + code.size && *at - first <= LONGEST_GAP; ++*at)
+		if (sight_at(*at, sighting))
+			return true;
+	if (first == code.start)
+		skip("no instruction of %s was hit", code.name);
+	return false;
+}
+
 void judge_each_instruction(struct symbol code, struct stack callers)
 {
-	bool trampoline = strstr(code.name, "bpf_trampoline_");
-	unsigned int judged = result->stacks;
-	uint64_t last_hit = code.start;
+	struct sighting sighting;
 
-	for (uint64_t at = code.start; at < code.start + code.size; at++) {
-		struct sighting sighting;
-		struct stack truth;
+	for (uint64_t at = 0; sight_next(code, &at, &sighting);) {
+		struct stack truth = on_top(at, callers);
 
-		if (!sight_at(at, &sighting)) {
-			if (at - last_hit > LONGEST_GAP)
-				break;
-			continue;
-		}
-		/* A trampoline that has run the traced function returns past it. */
-		if (trampoline && callers.count > 1 &&
-		    sighting.word_at_sp == callers.frames[1].address)
-			truth = on_top(at, without_top(callers));
-		else
-			truth = on_top(at, callers);
 		judge_sighting(&sighting, &truth);
-		last_hit = at;
 	}
-	if (result->stacks == judged)
-		skip("no instruction of %s was hit", code.name);
+}
+
+void judge_in_handler(const char *handler, struct stack callers)
+{
+	struct sighting sighting;
+
+	if (!sight_at(symbol_find(handler).start, &sighting))
+		skip("a hardware breakpoint at %s was never hit", handler);
+	judge_below_tracer(&sighting, &callers);
 }

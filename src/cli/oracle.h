@@ -19,10 +19,16 @@ bool find_callers(struct symbol function, struct stack *callers);
 /* The same, but a failure skips the case. */
 struct stack callers_of(struct symbol function);
 
+uint64_t kernel_word(uint64_t address);
+
+/* Moves @at, which starts as 0, to the next instruction of @code that runs. */
+bool sight_next(struct symbol code, uint64_t *at, struct sighting *sighting);
 /*
  * Judges the stack at each executed instruction of @code, in NMI context. A stack holds that
  * instruction and then @callers.
  */
 void judge_each_instruction(struct symbol code, struct stack callers);
+/* Judges a stack taken while a probe's handler runs: its own frames, and then @callers. */
+void judge_in_handler(const char *handler, struct stack callers);
 
 #endif

@@ -8,6 +8,8 @@
 #include "events.h"
 #include "stack.h"
 
+#define PROLOGUE_SIZE 16
+
 unsigned int frame_limit(void)
 {
 	static long limit;
@@ -80,13 +82,56 @@ static void blame(const char *fixup)
 	result->blamed[i] = fixup;
 }
 
-/* A fault in the top frame of a kernel stack can come with any case, and has its own fixups. */
+static bool is_generated(struct frame frame, const char *kind)
+{
+	const char *name = symbol_at(frame.address).name;
+
+	return !name || !strncmp(name, kind, strlen(kind));
+}
+
+static bool in_prologue(struct frame frame)
+{
+	return frame.span == 1 && !is_generated(frame, "bpf_") &&
+	       frame.address - symbol_at(frame.address).start < PROLOGUE_SIZE;
+}
+
+/* Fills the first gap in @seen, if it is of one frame that a known fault leaves out. */
+static bool explain_gap(struct stack *seen, const struct stack *truth)
+{
+	struct stack filled = *seen;
+	unsigned int gap = 0;
+
+	while (fits(seen, truth, gap))
+		gap++;
+	if (!gap || gap + 1 >= truth->count || seen->count == MAX_FRAMES)
+		return false;
+	filled = push(truth->frames[0], filled);
+	memcpy(filled.frames, truth->frames, (gap + 1) * sizeof(*filled.frames));
+	if (!fits(&filled, truth, gap + 1))
+		return false;
+
+	if (in_prologue(truth->frames[gap - 1])) {
+		blame("kernel_caller");
+	} else if (in_prologue(truth->frames[gap]) &&
+		   is_generated(truth->frames[gap - 1], "bpf_trampoline_")) {
+		/* Inside the trampoline, a missing frame of its own looks the same. */
+		if (gap == 1)
+			blame(running_case->fixup);
+		blame("fexit_repeat");
+	} else {
+		return false;
+	}
+	*seen = filled;
+	return true;
+}
+
+/* Some faults of a kernel stack can come with any case, and have their own fixups. */
 static void diagnose(struct stack seen, const struct stack *truth)
 {
 	bool kernel = (int64_t)truth->frames[0].address < 0;
 	unsigned int limit = frame_limit();
 
-	if (kernel && !seen.count) {
+	if (kernel && !seen.count && strcmp(running_case->fixup, "syscall_stack")) {
 		/* The unwinder stopped in the BPF program that asked for the stack. */
 		blame("kernel_ip");
 		blame("jit_frames");
@@ -98,6 +143,8 @@ static void diagnose(struct stack seen, const struct stack *truth)
 		seen = without_top(seen);
 		limit--;
 	}
+	while (kernel && explain_gap(&seen, truth))
+		;
 	if (!agrees(&seen, truth, limit))
 		blame(running_case->fixup);
 }
@@ -132,4 +179,15 @@ void judge(const char *source, const struct stack *seen, const struct stack *tru
 	result->source = source;
 	name_frames(&result->seen, seen);
 	name_frames(&result->truth, truth);
+}
+
+void judge_bottom(const char *source, const struct stack *seen, const struct stack *truth)
+{
+	struct stack whole = *truth;
+
+	if (seen->count == frame_limit())
+		skip("kernel.perf_event_max_stack is too low to see the bottom of the stack");
+	for (int i = (int)seen->count - (int)truth->count; i-- > 0;)
+		whole = push(seen->frames[i], whole);
+	judge(source, seen, &whole);
 }

@@ -30,5 +30,7 @@ struct stack without_top(struct stack stack);
 
 /* Adds one stack to the result of the running case. @source names who took it. */
 void judge(const char *source, const struct stack *seen, const struct stack *truth);
+/* The same, where any frames may stand on top of @truth. */
+void judge_bottom(const char *source, const struct stack *seen, const struct stack *truth);
 
 #endif

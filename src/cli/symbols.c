@@ -42,9 +42,17 @@ struct symbol symbol_add(const char *name, uint64_t start, uint64_t size)
 	return symbols[symbol_count++];
 }
 
+static int by_start(const void *one, const void *other)
+{
+	const struct symbol *first = one, *second = other;
+
+	return (first->start > second->start) - (first->start < second->start);
+}
+
 void symbols_read_kernel(void)
 {
 	FILE *file = fopen("/proc/kallsyms", "re");
+	size_t in_order = symbol_count;
 	char line[1024], *type;
 
 	if (!file)
@@ -55,12 +63,14 @@ void symbols_read_kernel(void)
 
 		if (!start || !strchr("tTwW", type[1]))
 			continue;
+		in_order += !strchr(name, '\t');
 		name[strcspn(name, "\t\n")] = '\0';
 		symbol_add(name, start, LAST_SYMBOL_SIZE);
 	}
 	fclose(file);
 
-	/* The kernel's own symbols come in order, and aliases share a size. */
+	/* The kernel's own symbols come first and in order. Aliases share a size. */
+	qsort(symbols + in_order, symbol_count - in_order, sizeof(*symbols), by_start);
 	for (size_t i = symbol_count; i-- > 1;) {
 		uint64_t gap = symbols[i].start - symbols[i - 1].start;
 

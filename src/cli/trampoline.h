@@ -8,8 +8,8 @@
 struct trampoline {
 	struct observer observer;
 	struct symbol code;
-	/* The true stacks below the traced function, and below the trampoline. */
-	struct stack function_callers, callers;
+	/* The true stack below the trampoline, which starts at the traced function. */
+	struct stack callers;
 };
 
 /* @program is "on_fentry" or "on_fexit". Also sets the oracle's trigger. */

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include "check.h"
 #include "triggers.h"
@@ -15,6 +16,11 @@ void test_lock(void)
 	if (file < 0)
 		file = require(memfd_create("callchain-fix", MFD_CLOEXEC), "create a file");
 	require(fcntl(file, F_GETLK, &lock), "test a lock");
+}
+
+void ask_group(void)
+{
+	getpgid(1);
 }
 
 void rename_task(void)

@@ -17,6 +17,11 @@ struct fixup {
 
 #define WALK_SYMBOLS BIT(SYMBOL_GUEST_FLAGS)
 #define KERNEL_WALK_SYMBOLS (WALK_SYMBOLS | BIT(SYMBOL_KERNEL_TEXT))
+#define SCAN_SYMBOLS (KERNEL_WALK_SYMBOLS | BIT(SYMBOL_EXTENT))
+#define HOOK_CODE_SYMBOLS (BIT(SYMBOL_IS_FTRACE_TRAMPOLINE) | BIT(SYMBOL_FTRACE_CALLER) | \
+			   BIT(SYMBOL_FTRACE_REGS_CALLER) | BIT(SYMBOL_GET_KPROBE) | \
+			   BIT(SYMBOL_CURRENT_KPROBE) | BIT(SYMBOL_KPROBE_STATE) | \
+			   BIT(SYMBOL_IS_INSN_SLOT) | BIT(SYMBOL_KPROBE_SLOTS))
 #define ONLY_WITH(option) \
 	.not_needed = IS_ENABLED(CONFIG_##option) ? NULL : "the kernel lacks CONFIG_" #option
 
@@ -27,6 +32,19 @@ static const struct fixup fixups[FIXUP_COUNT] = {
 		KERNEL_WALK_SYMBOLS | BIT(SYMBOL_BPF_KSYM_FIND), ONLY_WITH(BPF_JIT) },
 	[FIXUP_URETPROBE] = { "uretprobe", HOOK_USER_WALK, WALK_SYMBOLS,
 		ONLY_WITH(UPROBES) },
+	[FIXUP_KRETPROBE] = { "kretprobe", HOOK_KERNEL_WALK,
+		SCAN_SYMBOLS | BIT(SYMBOL_KRETPROBE_TRAMPOLINE) | KRETPROBE_SYMBOLS },
+	[FIXUP_PROBE_FRAMES] = { "probe_frames", HOOK_KERNEL_WALK,
+		SCAN_SYMBOLS | HOOK_CODE_SYMBOLS | BIT(SYMBOL_FTRACE_TAIL) },
+	[FIXUP_FEXIT_REPEAT] = { "fexit_repeat", HOOK_KERNEL_WALK,
+		KERNEL_WALK_SYMBOLS | BIT(SYMBOL_BPF_KSYM_FIND), ONLY_WITH(BPF_JIT) },
+	[FIXUP_SYSCALL_STACK] = { "syscall_stack", HOOK_GET_CALLCHAIN,
+		SCAN_SYMBOLS | BIT(SYMBOL_SYSCALL_ENTER) | BIT(SYMBOL_SYSCALL_EXIT),
+		ONLY_WITH(FTRACE_SYSCALLS) },
+	[FIXUP_KERNEL_CALLER] = { "kernel_caller", HOOK_KERNEL_WALK,
+		SCAN_SYMBOLS | HOOK_CODE_SYMBOLS, ONLY_WITH(UNWINDER_FRAME_POINTER) },
+	[FIXUP_USER_REGS] = { "user_regs", HOOK_USER_REGS,
+		WALK_SYMBOLS | BIT(SYMBOL_GET_STACK_INFO) },
 };
 
 unsigned long active_fixups __read_mostly;
@@ -199,3 +217,9 @@ FIXUP_PARAMETER(kernel_ip, FIXUP_KERNEL_IP, "Start a kernel stack with the sampl
 FIXUP_PARAMETER(duplicate_top, FIXUP_DUPLICATE_TOP, "Keep the top kernel frame from doubling");
 FIXUP_PARAMETER(jit_frames, FIXUP_JIT_FRAMES, "Walk through BPF JIT code at every instruction");
 FIXUP_PARAMETER(uretprobe, FIXUP_URETPROBE, "Restore the callers that uretprobes hide");
+FIXUP_PARAMETER(kretprobe, FIXUP_KRETPROBE, "Restore the callers that kernel return hooks hide");
+FIXUP_PARAMETER(probe_frames, FIXUP_PROBE_FRAMES, "Walk through thunks, kprobe and ftrace code");
+FIXUP_PARAMETER(fexit_repeat, FIXUP_FEXIT_REPEAT, "Show a function under fexit exactly once");
+FIXUP_PARAMETER(syscall_stack, FIXUP_SYSCALL_STACK, "Give BPF a kernel stack at syscalls:*");
+FIXUP_PARAMETER(kernel_caller, FIXUP_KERNEL_CALLER, "Keep the caller of a frameless function");
+FIXUP_PARAMETER(user_regs, FIXUP_USER_REGS, "Sample the user's callee-saved registers in NMI");

@@ -16,6 +16,7 @@ static struct hook hooks[HOOK_COUNT] = {
 	[HOOK_GET_CALLCHAIN] = { SYMBOL_GET_CALLCHAIN, wrap_get_callchain },
 	[HOOK_KERNEL_WALK] = { SYMBOL_CALLCHAIN_KERNEL, wrap_callchain_kernel },
 	[HOOK_USER_WALK] = { SYMBOL_CALLCHAIN_USER, wrap_callchain_user },
+	[HOOK_USER_REGS] = { SYMBOL_GET_REGS_USER, wrap_get_regs_user },
 };
 
 static void notrace redirect(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,

@@ -3,6 +3,7 @@
 #include <linux/module.h>
 
 #include <callchain_fix/fixups.h>
+#include <callchain_fix/hooks.h>
 #include <callchain_fix/kernel_walk.h>
 #include <callchain_fix/symbols.h>
 #include <callchain_fix/sysfs.h>
@@ -15,13 +16,24 @@ static int __init callchain_fix_init(void)
 		return err;
 	kernel_walk_init();
 
-	err = sysfs_files_init();
+	err = wrappers_init();
 	if (err)
 		return err;
 
+	err = sysfs_files_init();
+	if (err)
+		goto exit_wrappers;
+
 	err = fixups_init();
 	if (err)
-		sysfs_files_exit();
+		goto exit_hooks;
+	return 0;
+
+exit_hooks:
+	hooks_exit();
+	sysfs_files_exit();
+exit_wrappers:
+	wrappers_exit();
 	return err;
 }
 
@@ -29,6 +41,7 @@ static void __exit callchain_fix_exit(void)
 {
 	fixups_exit();
 	sysfs_files_exit();
+	wrappers_exit();
 }
 
 module_init(callchain_fix_init);

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finds the kernel's unexported symbols once, at load, and points the static calls at them. */
-#include <linux/kallsyms.h>
-#include <linux/kprobes.h>
-
 #include <callchain_fix/compat.h>
 #include <callchain_fix/symbols.h>
 
@@ -12,6 +9,7 @@ struct symbol {
 	struct static_call_key *key;
 	void *trampoline;
 	bool wrapped;
+	bool sized;
 };
 
 #define CALLED_BY(call) .key = &STATIC_CALL_KEY(call), .trampoline = &STATIC_CALL_TRAMP(call)
@@ -21,30 +19,66 @@ DEFINE_STATIC_CALL_NULL(call_ftrace_location, ftrace_location);
 DEFINE_STATIC_CALL_NULL(stock_get_callchain, get_perf_callchain);
 DEFINE_STATIC_CALL_NULL(stock_callchain_kernel, perf_callchain_kernel);
 DEFINE_STATIC_CALL_NULL(stock_callchain_user, perf_callchain_user);
+DEFINE_STATIC_CALL_NULL(stock_get_regs_user, perf_get_regs_user);
+DEFINE_STATIC_CALL_NULL(call_symbol_extent, kallsyms_lookup_size_offset);
+DEFINE_STATIC_CALL_NULL(call_get_stack_info, get_stack_info);
 DEFINE_STATIC_CALL_NULL(call_guest_flags, guest_flags_type);
 DEFINE_STATIC_CALL_NULL(call_kernel_text, __kernel_text_address);
 DEFINE_STATIC_CALL_NULL(call_bpf_ksym_find, bpf_ksym_find_type);
 DEFINE_STATIC_CALL_NULL(call_uprobe_trampoline, uprobe_trampoline_type);
+DEFINE_STATIC_CALL_NULL(call_graph_return, ftrace_graph_ret_addr);
+DEFINE_STATIC_CALL_NULL(call_is_ftrace_trampoline, is_ftrace_trampoline);
+DEFINE_STATIC_CALL_NULL(call_get_kprobe, get_kprobe);
+DEFINE_STATIC_CALL_NULL(call_is_insn_slot, __is_insn_slot_addr);
 
 static const struct symbol symbols[SYMBOL_COUNT] = {
 	[SYMBOL_FTRACE_LOCATION] = { { "ftrace_location" }, CALLED_BY(call_ftrace_location) },
+	[SYMBOL_EXTENT] = { { "kallsyms_lookup_size_offset" }, CALLED_BY(call_symbol_extent) },
 	[SYMBOL_GET_CALLCHAIN] = {
 		{ "get_perf_callchain" }, CALLED_BY(stock_get_callchain), .wrapped = true },
 	[SYMBOL_CALLCHAIN_KERNEL] = {
 		{ "perf_callchain_kernel" }, CALLED_BY(stock_callchain_kernel), .wrapped = true },
 	[SYMBOL_CALLCHAIN_USER] = {
 		{ "perf_callchain_user" }, CALLED_BY(stock_callchain_user), .wrapped = true },
+	[SYMBOL_GET_REGS_USER] = {
+		{ "perf_get_regs_user" }, CALLED_BY(stock_get_regs_user), .wrapped = true },
+	[SYMBOL_GET_STACK_INFO] = { { "get_stack_info" }, CALLED_BY(call_get_stack_info) },
 	[SYMBOL_GUEST_FLAGS] = { { GUEST_FLAGS_FUNCTION }, CALLED_BY(call_guest_flags) },
 	[SYMBOL_KERNEL_TEXT] = { { "__kernel_text_address" }, CALLED_BY(call_kernel_text) },
 	[SYMBOL_BPF_KSYM_FIND] = { { "bpf_ksym_find" }, CALLED_BY(call_bpf_ksym_find) },
 	[SYMBOL_UPROBE_TRAMPOLINE] = {
 		{ "uprobe_get_trampoline_vaddr" }, CALLED_BY(call_uprobe_trampoline) },
 	[SYMBOL_KRETPROBE_TRAMPOLINE] = {
-		{ "arch_rethook_trampoline", "__kretprobe_trampoline", "kretprobe_trampoline" } },
-	[SYMBOL_GRAPH_TRAMPOLINE] = { { "return_to_handler" } },
+		{ "arch_rethook_trampoline", "__kretprobe_trampoline", "kretprobe_trampoline" },
+		.sized = true },
+	[SYMBOL_GRAPH_TRAMPOLINE] = { { "return_to_handler" }, .sized = true },
+	[SYMBOL_GRAPH_RETURN] = { { "ftrace_graph_ret_addr" }, CALLED_BY(call_graph_return) },
+	[SYMBOL_KRETPROBE_TABLE] = { { "kretprobe_inst_table" } },
+	[SYMBOL_IS_FTRACE_TRAMPOLINE] = {
+		{ "is_ftrace_trampoline" }, CALLED_BY(call_is_ftrace_trampoline) },
+	[SYMBOL_FTRACE_CALLER] = { { "ftrace_caller" } },
+	[SYMBOL_FTRACE_REGS_CALLER] = { { "ftrace_regs_caller" } },
+	[SYMBOL_FTRACE_TAIL] = { { "ftrace_regs_caller_end" }, .sized = true },
+	[SYMBOL_THUNKS_START] = { { "__x86_indirect_thunk_rax" } },
+	[SYMBOL_THUNKS_END] = { { "__indirect_thunk_end", "__static_call_text_start" } },
+	[SYMBOL_STATIC_CALLS_START] = { { "__static_call_text_start" } },
+	[SYMBOL_STATIC_CALLS_END] = { { "__static_call_text_end" } },
+	[SYMBOL_SRSO_RETURN] = { { "srso_alias_safe_ret" }, .sized = true },
+	[SYMBOL_GET_KPROBE] = { { "get_kprobe" }, CALLED_BY(call_get_kprobe) },
+	[SYMBOL_CURRENT_KPROBE] = { { "current_kprobe" } },
+	[SYMBOL_KPROBE_STATE] = { { "kprobe_ctlblk" } },
+	[SYMBOL_IS_INSN_SLOT] = { { "__is_insn_slot_addr" }, CALLED_BY(call_is_insn_slot) },
+	[SYMBOL_KPROBE_SLOTS] = { { "kprobe_insn_slots" } },
+	[SYMBOL_KPROBE_BUFFERS] = { { "kprobe_optinsn_slots" } },
+	[SYMBOL_TEMPLATE] = { { "optprobe_template_entry" } },
+	[SYMBOL_TEMPLATE_ARGUMENT] = { { "optprobe_template_val" } },
+	[SYMBOL_TEMPLATE_END] = { { "optprobe_template_end" } },
+	[SYMBOL_SYSCALL_ENTER] = { { "perf_syscall_enter" }, .sized = true },
+	[SYMBOL_SYSCALL_EXIT] = { { "perf_syscall_exit" }, .sized = true },
 };
 
 unsigned long symbol_addresses[SYMBOL_COUNT] __ro_after_init;
+unsigned long symbol_sizes[SYMBOL_COUNT] __ro_after_init;
 
 const char *symbol_name(enum symbol_id id)
 {
@@ -95,6 +129,8 @@ int __init symbols_init(void)
 		unsigned long address = find(symbol);
 
 		symbol_addresses[id] = address;
+		if (address && symbol->sized && symbol_addresses[SYMBOL_EXTENT])
+			static_call(call_symbol_extent)(address, &symbol_sizes[id], NULL);
 		if (!address || !symbol->key)
 			continue;
 		/* Entering behind the ftrace site cannot come back into the wrapper. */

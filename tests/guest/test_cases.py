@@ -11,13 +11,14 @@ from rig.module import FIXUPS, case_names, check, insmod, only, switch
 def answers(booted, kernel, request):
     picked = [item.callspec.params["case"] for item in request.session.items
               if item.originalname == "test_case" and item.callspec.params["kernel"] is kernel]
-    found = {"stock": check(booted, *picked)}
+    quiet = [case for case in picked if case not in kernel.warns]
+    found = {"stock": check(booted, *quiet)}
     booted.run(insmod())
     found["loaded"] = check(booted, *picked)
     switch(booted, **only())
-    found["off"] = check(booted, *picked)
+    found["off"] = check(booted, *quiet)
     booted.run("rmmod callchain_fix")
-    found["unloaded"] = check(booted, *picked)
+    found["unloaded"] = check(booted, *quiet)
     return found
 
 
@@ -29,13 +30,17 @@ def comparable(answer):
 
 @pytest.mark.parametrize("case", case_names())
 def test_case(answers, guest, kernel, case):
+    if case in kernel.warns:
+        assert answers["loaded"][case]["result"] == "right", answers["loaded"][case]
+        return
+
     stock, loaded, off, unloaded = (comparable(found[case]) for found in answers.values())
     if feature := kernel.lacks(case):
         assert stock["result"] == loaded["result"] == "skipped", "the list of kernels is outdated"
         pytest.skip(f"{kernel.name} lacks {feature}")
 
-    assert stock["result"] == ("wrong" if kernel.gets_wrong(case) else "right"), stock
-    assert loaded["result"] == "right", loaded
+    assert stock["result"] == ("wrong" if kernel.gets_wrong(case) else "right"), str(stock)
+    assert loaded["result"] == "right", str(loaded)
     assert off == stock
     assert unloaded == stock
     if stock["result"] == "wrong":

@@ -2,10 +2,8 @@
 
 import pytest
 
-from rig.module import check, insmod, only, read, stacks_seen, switch, verdict
-from rig.profile import RECORD, recorded_samples
-
-TRACING = "/sys/kernel/tracing"
+from rig.module import TRACING, check, insmod, only, read, stacks_seen, switch, verdict
+from rig.profile import RECORD, kernel_stacks
 
 
 def on(kernels, *values):
@@ -16,6 +14,13 @@ def on(kernels, *values):
     on("5.10", "duplicate_top", "tracepoint"),
     on("5.10 7.3 fp", "jit_frames", "jit_socket_filter"),
     on("5.10 7.3 fp", "uretprobe", "uretprobe_tail_call"),
+    on("5.10", "kretprobe", "kretprobe_handler"),
+    on("7.3 fp", "kretprobe", "graph_after_kretprobe"),
+    on("5.10 7.3", "probe_frames", "kprobe_optimised"),
+    on("5.10 7.3 fp", "fexit_repeat", "fexit_pending"),
+    on("5.10", "syscall_stack", "syscall_enter"),
+    on("fp", "kernel_caller", "kprobe_entry"),
+    on("7.3 legacy", "user_regs", "user_regs"),
 ])
 def test_fixup_alone_repairs_and_counts(guest, fixup, case):
     guest.run(insmod(**{fixup: 0}))
@@ -68,7 +73,7 @@ def test_stacks_are_counted_while_a_fixup_is_on(guest):
 
 def stacks_in_recursion(guest, event):
     guest.run(f"{RECORD} -g -e {event} -- sh -c 'echo 4 >/sys/module/recursion/parameters/depth'")
-    return [sample.kernel for sample in recorded_samples(guest) if "set_depth" in sample.kernel]
+    return [stack for stack in kernel_stacks(guest) if "set_depth" in stack]
 
 
 @pytest.mark.kernels("5.10", "6.1", "6.12", "7.3", "fp")
@@ -92,7 +97,7 @@ def test_fprobe_event_has_each_frame_once(guest, kernel, place, depths):
         stock = seen_depths()
         guest.run(insmod())
         assert seen_depths() == depths
-        assert (stock != depths) == (kernel.name == "7.3"), stock
+        assert (stock != depths) == (kernel.name == "7.3" or (kernel.name, place) == ("fp", "recurse"))
     finally:
         guest.run(f"echo >{TRACING}/dynamic_events")
 

@@ -13,12 +13,15 @@ def hooked(guest):
     return set(re.findall(r"^(\w+) \(", listing, re.M))
 
 
-def test_load_says_what_is_active(guest):
+def test_load_says_what_is_active(guest, kernel):
     guest.run(insmod())
+    idle = {} if kernel.name == "fp" else {
+        "kernel_caller": "the kernel lacks CONFIG_UNWINDER_FRAME_POINTER"}
     assert re.findall(r"callchain_fix: version \S+ loaded, active: (.*?)\r", guest.log) == [
-        " ".join(FIXUPS)]
-    assert set(read(guest, "state").values()) == {"active"}
-    assert set(read(guest, "reason").values()) == {""}
+        " ".join(name for name in FIXUPS if name not in idle)]
+    assert read(guest, "state") == {name: "not-needed" if name in idle else "active"
+                                    for name in FIXUPS}
+    assert read(guest, "reason") == {name: idle.get(name, "") for name in FIXUPS}
 
 
 def test_only_needed_hooks_are_attached(guest):
@@ -29,6 +32,8 @@ def test_only_needed_hooks_are_attached(guest):
     assert hooked(guest) == {"get_perf_callchain", "perf_callchain_user"}
     switch(guest, jit_frames=1, uretprobe=0)
     assert hooked(guest) == {"get_perf_callchain", "perf_callchain_kernel"}
+    switch(guest, user_regs=1, jit_frames=0)
+    assert hooked(guest) == {"get_perf_callchain", "perf_get_regs_user"}
     guest.run("rmmod callchain_fix")
     assert hooked(guest) == set()
 

@@ -31,7 +31,7 @@ def run(*command, **options):
     return done.stdout
 
 
-def cached(name, inputs, build):
+def cached(name, inputs, build, incremental=False):
     """Return the directory `name`, filled anew by build(directory) if `inputs` changed."""
     directory = CACHE / name
     key = hashlib.sha256(repr(inputs).encode()).hexdigest()
@@ -41,9 +41,9 @@ def cached(name, inputs, build):
         fcntl.flock(lock, fcntl.LOCK_EX)
         if stamp.read_text() != key or not directory.exists():
             lock.truncate(0)
-            if directory.exists():
+            if directory.exists() and not incremental:
                 shutil.rmtree(directory)
-            directory.mkdir()
+            directory.mkdir(exist_ok=True)
             build(directory)
             lock.write(key)
     return directory

@@ -6,6 +6,7 @@ import tomllib
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from functools import cache, cached_property
+from pathlib import Path
 
 from .cache import CHECKOUT, RigError, cached, run, say
 from .debian import Archive, run_in_root
@@ -31,6 +32,7 @@ class Kernel:
     config: list = field(default_factory=list)
     patches: list = field(default_factory=list)
     wrong: list = field(default_factory=list)
+    warns: list = field(default_factory=list)
     skips: dict = field(default_factory=dict)
 
     def gets_wrong(self, case):
@@ -104,12 +106,13 @@ class Kernel:
         """Run a script in the kernel's root, in a copy of the module's source, with $KDIR set."""
         kdir = "/kernel" if self.config else f"/lib/modules/{self.release}/build"
         binds = {"/work": work} | ({"/kernel": self.tree} if self.config else {})
-        return run_in_root(self.root, f"""
-            export KDIR={kdir} MAKEFLAGS=-j{os.cpu_count()}
-            cd /src
-            cp --parents {' '.join(map(str, module_sources()))} /work
-            cd /work
-            {script}""", binds)
+        for path in module_sources():
+            copy, text = Path(work) / path, (CHECKOUT / path).read_bytes()
+            if not copy.exists() or copy.read_bytes() != text:
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                copy.write_bytes(text)
+        return run_in_root(self.root, f"export KDIR={kdir} MAKEFLAGS=-j{os.cpu_count()}\n{script}",
+                           binds)
 
     @cached_property
     def module(self):
@@ -118,8 +121,8 @@ class Kernel:
             self.run_with_headers('make -C "$KDIR" M="$PWD" modules', work)
 
         inputs = [(path, (CHECKOUT / path).read_bytes()) for path in module_sources()]
-        return cached(f"{self.name}/module", [self.image.stat().st_mtime, inputs],
-                      build) / "callchain_fix.ko"
+        return cached(f"{self.name}/module-{self.image.stat().st_mtime_ns}", inputs, build,
+                      incremental=True) / "callchain_fix.ko"
 
     @cached_property
     def test_modules(self):

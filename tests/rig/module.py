@@ -6,9 +6,13 @@ from functools import cache
 from .cache import CHECKOUT, run
 
 CLI = CHECKOUT / "build/callchain-fix"
+# The same command with the cases of tests/cases/, which change the state of the whole kernel.
+GLOBAL_CHECK = CHECKOUT / "build/guest/check-global"
+TRACING = "/sys/kernel/tracing"
 SYSFS = "/sys/kernel/callchain_fix"
 PARAMETERS = "/sys/module/callchain_fix/parameters"
-FIXUPS = ["kernel_ip", "duplicate_top", "jit_frames", "uretprobe"]
+FIXUPS = ["kernel_ip", "duplicate_top", "jit_frames", "uretprobe", "kretprobe", "probe_frames",
+          "fexit_repeat", "syscall_stack", "kernel_caller", "user_regs"]
 
 
 def insmod(**parameters):
@@ -37,16 +41,34 @@ def stacks_seen(guest):
 
 
 @cache
+def cases_of(command):
+    return [line.split()[0] for line in run(command, "check", "--list").splitlines()]
+
+
 def case_names():
-    return [line.split()[0] for line in run(CLI, "check", "--list").splitlines()]
+    return cases_of(CLI) + cases_of(GLOBAL_CHECK)
+
+
+def run_cases(guest, command, cases):
+    picked = [case for case in cases if case in cases_of(command)]
+    if not picked:
+        return {}
+    script = f"{command.name} check --json {' '.join(picked)}"
+    if command == GLOBAL_CHECK:
+        script = f"""
+            trap 'echo nop >{TRACING}/current_tracer; echo >{TRACING}/set_ftrace_filter
+                  echo 1 >/proc/sys/debug/kprobes-optimization' EXIT
+            echo fcntl_getlk >{TRACING}/set_ftrace_filter
+            {script}"""
+    outcome = guest.attempt(script)
+    report = json.loads(outcome.stdout)
+    assert outcome.status == (1 if report["wrong"] else 0 if report["right"] else 2), outcome
+    return {case["name"]: case for case in report["cases"]}
 
 
 def check(guest, *cases):
     """The cases of `callchain-fix check --json`, by name."""
-    outcome = guest.attempt(f"callchain-fix check --json {' '.join(cases)}")
-    report = json.loads(outcome.stdout)
-    assert outcome.status == (1 if report["wrong"] else 0 if report["right"] else 2), outcome
-    return {case["name"]: case for case in report["cases"]}
+    return run_cases(guest, CLI, cases) | run_cases(guest, GLOBAL_CHECK, cases)
 
 
 def verdict(guest, case):

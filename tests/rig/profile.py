@@ -5,23 +5,17 @@ import json
 import re
 import shlex
 from contextlib import contextmanager
-from dataclasses import dataclass
+from itertools import takewhile
 
 from .debian import run_in_root
 from .tools import tools_root
 
-KERNEL_START = 1 << 63
+KERNEL_CONTEXT = (1 << 64) - 128
 CONTEXT_MARKERS = (1 << 64) - 4095
 # Build ids and BPF details cost seconds under emulation and change no stack.
 RECORD = "perf record --quiet --no-buildid --no-buildid-cache --no-bpf-event -o /tmp/perf.data"
 # By default bpftrace can name addresses only if it is quicker than their process's exit.
 BPFTRACE = "BPFTRACE_CACHE_USER_SYMBOLS=PER_PROGRAM bpftrace --unsafe -f json -B none"
-
-
-@dataclass
-class Sample:
-    kernel: list
-    registers: dict
 
 
 class KernelSymbols:
@@ -42,18 +36,16 @@ def perf_script(guest, options):
                        {"/work": guest.work, "/tmp/bin": guest.work / "bin"})
 
 
-def recorded_samples(guest):
-    """The last recording, with kernel frames named here: this perf cannot on every kernel."""
+def kernel_stacks(guest):
+    """The last recording's kernel stacks, named here: this perf cannot on every kernel."""
     guest.run("cat /proc/kallsyms >/work/kallsyms")
     symbols = KernelSymbols((guest.work / "kallsyms").read_text())
     dump = perf_script(guest, "--dump-raw-trace -F ip -G")
     samples = []
     for record in dump.split("PERF_RECORD_SAMPLE(")[1:]:
         chain = [int(word, 16) for word in re.findall(r"^\.{5} +\d+: (\w+)$", record, re.M)]
-        registers = re.findall(r"^\.{4} (\w+) +0x(\w+)$", record, re.M)
-        samples.append(Sample(
-            [symbols[address] for address in chain if KERNEL_START <= address < CONTEXT_MARKERS],
-            {name.lower(): int(value, 16) for name, value in registers}))
+        kernel = takewhile(lambda word: word < CONTEXT_MARKERS, chain[1:])
+        samples.append([symbols[word] for word in kernel] if chain[:1] == [KERNEL_CONTEXT] else [])
     return samples
 
 

@@ -11,6 +11,7 @@ struct observation {
 	/* Set by the command: the task to watch or 0 for any, and the helpers' flags. */
 	__u64 task;
 	__u64 flags;
+	__u64 peeked;
 	/* The rest describes the first hit since @hits was cleared. */
 	__u64 hits;
 	__u64 word_at_sp;

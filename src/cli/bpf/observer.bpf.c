@@ -53,6 +53,16 @@ int identify(void *context)
 	return 0;
 }
 
+SEC("raw_tp")
+int peek(__u64 *address)
+{
+	struct observation *seen = observation();
+
+	if (seen)
+		bpf_probe_read_kernel(&seen->peeked, sizeof(seen->peeked), (void *)*address);
+	return 0;
+}
+
 SEC("perf_event")
 int on_sample(struct bpf_perf_event_data *context)
 {
@@ -61,6 +71,12 @@ int on_sample(struct bpf_perf_event_data *context)
 
 SEC("kprobe")
 int on_probe(void *context)
+{
+	return observe(context, NULL);
+}
+
+SEC("kprobe.multi")
+int on_multi(void *context)
 {
 	return observe(context, NULL);
 }

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "cases.h"
 #include "oracle.h"
 #include "trampoline.h"
 #include "triggers.h"

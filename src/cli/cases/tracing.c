@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "cases.h"
 #include "oracle.h"
 #include "trampoline.h"
 #include "triggers.h"

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* User stacks under pending uretprobes. The names are those of victim/victim.c. */
+#include "cases.h"
 #include "observer.h"
+#include "triggers.h"
 #include "victim.h"
 
 #define MAX_NAMES 8
@@ -48,7 +50,7 @@ static const struct scenario thread = {
 
 static const struct scenario nmi = {
 	"calling_kernel", { "calling_kernel", "ask_priority" },
-	{ "ask_priority", "calling_kernel", "_start" }, .in_kernel = "find_task_by_vpid",
+	{ "ask_priority", "calling_kernel", "_start" }, .in_kernel = SMALL_FUNCTION,
 };
 
 static const struct scenario handler = {

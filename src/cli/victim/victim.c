@@ -6,6 +6,8 @@
 #include <asm/unistd.h>
 #include <linux/sched.h>
 
+#include "registers.h"
+
 #ifdef __x86_64__
 #define SYSCALL "syscall"
 #define ARGUMENTS(first, second) "D"(first), "S"(second)
@@ -161,4 +163,15 @@ void forge(void *trampoline)
 void forging(void)
 {
 	forge(__builtin_return_address(0));
+}
+
+/* Asks for a process that does not exist. Never returns. */
+void with_known_registers(void)
+{
+	asm volatile("mov %0, %%ebx\nmov %%ebx, %%edi\nlea 1(%%ebx), %%ebp\n"
+#ifdef __x86_64__
+		     "lea 2(%%rbx), %%r12\nlea 3(%%rbx), %%r13\n"
+		     "lea 4(%%rbx), %%r14\nlea 5(%%rbx), %%r15\n"
+#endif
+		     SYSCALL "\ncall finish" : : "i"(FIRST_KNOWN_VALUE), "a"(__NR_getpgid));
 }

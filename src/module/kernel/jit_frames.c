@@ -18,13 +18,6 @@ static enum frame_shape shape_at(unsigned long ip)
 	return jit_frame_shape(&code, MODULES_VADDR);
 }
 
-static bool follows_call(unsigned long ip)
-{
-	struct code_window code;
-
-	return read_kernel_code(&code, ip) && ends_with_call(code.bytes);
-}
-
 /* Moves @caller up one frame. Sets @repaired if the kernel would have gone elsewhere. */
 static bool leave_frame(struct unwinder *caller, enum frame_shape shape, bool *repaired)
 {
@@ -49,14 +42,14 @@ static bool leave_frame(struct unwinder *caller, enum frame_shape shape, bool *r
 }
 
 /* Without a symbol, only the code on both sides of the frame shows that it is one. */
-static bool leave_classic(struct unwinder *caller, bool *repaired)
+static bool leave_classic(struct kernel_walk *walk, struct unwinder *caller, bool *repaired)
 {
 	const struct kernel_frame *frame = &caller->frame;
 
 	if (!is_executable(frame->ip) || !(frame->interrupted || follows_call(frame->ip)))
 		return false;
 	return leave_frame(caller, shape_at(frame->ip), repaired) &&
-	       is_known_text(frame->ip) && follows_call(frame->ip);
+	       kretprobe_recover(walk, caller) && is_known_text(frame->ip) && follows_call(frame->ip);
 }
 
 static bool leave_named(struct unwinder *caller, const struct bpf_ksym *symbol, bool *repaired)
@@ -87,7 +80,8 @@ enum step jit_frames_step(struct kernel_walk *walk)
 		return STEP_NOT_MINE;
 
 	caller = walk->unwinder;
-	if (symbol ? !leave_named(&caller, symbol, &repaired) : !leave_classic(&caller, &repaired)) {
+	if (symbol ? !leave_named(&caller, symbol, &repaired) :
+		     !leave_classic(walk, &caller, &repaired)) {
 		fixup_gave_up(walk->tally, FIXUP_JIT_FRAMES);
 		return symbol ? STEP_END : STEP_NOT_MINE;
 	}
@@ -106,7 +100,7 @@ bool jit_frames_vouches(struct kernel_walk *walk)
 		return false;
 
 	caller = walk->unwinder;
-	if (!leave_classic(&caller, &repaired)) {
+	if (!leave_classic(walk, &caller, &repaired)) {
 		fixup_gave_up(walk->tally, FIXUP_JIT_FRAMES);
 		return false;
 	}

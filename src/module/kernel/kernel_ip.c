@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* kernel_ip: the sampled address tops the stack, even if the unwinder never comes by it. */
 #include <callchain_fix/kernel_walk.h>
-#include <callchain_fix/symbols.h>
+#include <callchain_fix/return_hooks.h>
 
 bool kernel_ip_adds(struct kernel_walk *walk, unsigned long ip)
 {
@@ -9,8 +9,7 @@ bool kernel_ip_adds(struct kernel_walk *walk, unsigned long ip)
 		return false;
 
 	/* A return hook's trampoline is no caller. The unwinder finds the one that it hides. */
-	if (ip == symbol_addresses[SYMBOL_KRETPROBE_TRAMPOLINE] ||
-	    ip == symbol_addresses[SYMBOL_GRAPH_TRAMPOLINE])
+	if (is_return_hook(ip))
 		return false;
 
 	fixup_repaired(walk->tally, FIXUP_KERNEL_IP);

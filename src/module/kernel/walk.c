@@ -8,7 +8,9 @@
 
 #define MAX_SKIPPED 128
 
-#define KERNEL_FIXUPS (BIT(FIXUP_KERNEL_IP) | BIT(FIXUP_DUPLICATE_TOP) | BIT(FIXUP_JIT_FRAMES))
+#define KERNEL_FIXUPS (BIT(FIXUP_KERNEL_IP) | BIT(FIXUP_DUPLICATE_TOP) | BIT(FIXUP_JIT_FRAMES) | \
+		       BIT(FIXUP_KRETPROBE) | BIT(FIXUP_PROBE_FRAMES) | BIT(FIXUP_FEXIT_REPEAT) | \
+		       BIT(FIXUP_KERNEL_CALLER))
 
 /* Whether the kernel stores the ip of incomplete registers, before it unwinds. */
 static bool stock_stores_ip __ro_after_init;
@@ -34,13 +36,30 @@ void __init kernel_walk_init(void)
 	stock_stores_ip = buffer[1] == marker;
 }
 
-static bool step(struct kernel_walk *walk)
+void kernel_walk_begin(struct kernel_walk *walk, struct tally *tally)
 {
-	enum step result = jit_frames_step(walk);
+	walk->tally = tally;
+	walk->previous_ip = 0;
+	walk->last_trap.regs = NULL;
+}
 
-	if (result == STEP_NOT_MINE)
-		return unwinder_step(&walk->unwinder);
-	return result == STEP_TAKEN;
+bool kernel_walk_step(struct kernel_walk *walk)
+{
+	const struct kernel_frame *frame = &walk->unwinder.frame;
+	unsigned long ip = frame->ip;
+	enum step result;
+
+	if (frame->interrupted)
+		walk->last_trap = *frame;
+	result = kretprobe_step(walk) ?: probe_frames_step(walk) ?: jit_frames_step(walk) ?:
+		 kernel_caller_step(walk);
+	walk->previous_ip = ip;
+
+	if (result == STEP_END || (result == STEP_NOT_MINE && !unwinder_step(&walk->unwinder)) ||
+	    !kretprobe_recover(walk, &walk->unwinder))
+		return false;
+	fexit_repeat_settle(walk);
+	return true;
 }
 
 /*
@@ -58,14 +77,14 @@ static bool start_at_mark(struct kernel_walk *walk, struct perf_callchain_entry_
 	while (more && !unwinder_is_beyond(&walk->unwinder, regs)) {
 		/* An fprobe's own frame is passed here. An equal address after it is recursion. */
 		passed = frame->ip == ip && frame->sp == kernel_stack_pointer(regs);
-		more = skipped++ < MAX_SKIPPED && step(walk);
+		more = skipped++ < MAX_SKIPPED && kernel_walk_step(walk);
 	}
 	on_sampled_frame = more && !passed && frame->ip == ip;
 
 	if (stock_stores_ip || (!on_sampled_frame && kernel_ip_adds(walk, ip)))
 		perf_callchain_store(chain, ip);
 	if (stock_stores_ip && on_sampled_frame && duplicate_top_drops(walk))
-		return step(walk);
+		return kernel_walk_step(walk);
 	return more;
 }
 
@@ -73,7 +92,8 @@ static bool start_at_trap(struct kernel_walk *walk, struct perf_callchain_entry_
 			  struct pt_regs *regs)
 {
 	unwinder_start_at(&walk->unwinder, regs);
-	return !perf_callchain_store(chain, instruction_pointer(regs)) && step(walk);
+	return kretprobe_recover(walk, &walk->unwinder) &&
+	       !perf_callchain_store(chain, walk->unwinder.frame.ip) && kernel_walk_step(walk);
 }
 
 bool kernel_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs, struct tally *tally)
@@ -85,13 +105,13 @@ bool kernel_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs, s
 	if (!(tally->active & KERNEL_FIXUPS) || !instruction_pointer(regs))
 		return false;
 
-	walk.tally = tally;
+	kernel_walk_begin(&walk, tally);
 	more = regs_are_complete(regs) ? start_at_trap(&walk, chain, regs) :
 					 start_at_mark(&walk, chain, regs);
-	for (; more; more = step(&walk)) {
+	for (; more; more = kernel_walk_step(&walk)) {
 		unsigned long ip = walk.unwinder.frame.ip;
 
-		if (!is_known_text(ip) && !jit_frames_vouches(&walk))
+		if (!is_known_text(ip) && !probe_frames_vouches(&walk) && !jit_frames_vouches(&walk))
 			break;
 		if (perf_callchain_store(chain, ip))
 			break;

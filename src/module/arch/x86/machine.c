@@ -10,12 +10,34 @@
 #define PUSH_BP 0x55
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
 
+void trap_registers(struct registers *regs, const struct pt_regs *trap)
+{
+	*regs = (struct registers){
+		{ trap->ax, trap->cx, trap->dx, trap->bx, trap->sp, trap->bp, trap->si, trap->di,
+		  trap->r8, trap->r9, trap->r10, trap->r11, trap->r12, trap->r13, trap->r14, trap->r15 },
+		ALL_REGISTERS,
+	};
+}
+
 bool is_executable(unsigned long kernel_address)
 {
 	unsigned int level;
 	pte_t *entry = lookup_address(kernel_address, &level);
 
 	return entry && (pte_flags(*entry) & (_PAGE_PRESENT | _PAGE_NX)) == _PAGE_PRESENT;
+}
+
+bool is_ordinary_memory(const void *address)
+{
+	unsigned int level;
+	pte_t *entry;
+
+	if (!is_vmalloc_addr(address))
+		return virt_addr_valid(address);
+	entry = lookup_address((unsigned long)address, &level);
+	return entry && level == PG_LEVEL_4K &&
+	       (pte_flags(*entry) & (_PAGE_PRESENT | _PAGE_CACHE_MASK)) == _PAGE_PRESENT &&
+	       pfn_valid(pte_pfn(*entry)) && !PageReserved(pte_page(*entry));
 }
 
 bool read_kernel_code(struct code_window *code, unsigned long ip)

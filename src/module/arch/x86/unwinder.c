@@ -3,9 +3,11 @@
  * Drives the ORC or the frame-pointer unwinder. The kernel does each read of a return address,
  * so it checks the bounds of the stack and undoes the return hooks that it knows.
  */
+#include <callchain_fix/machine.h>
 #include <callchain_fix/unwinder.h>
 
 #define FRAME_RECORD_SIZE (2 * sizeof(long))
+#define NO_FRAME 2
 
 #ifdef CONFIG_UNWINDER_ORC
 
@@ -20,9 +22,22 @@ static void write_fp(struct unwind_state *state, unsigned long fp)
 	state->bp = fp;
 }
 
-static bool is_above(const struct unwind_state *state, unsigned long mark)
+static struct pt_regs *whole_regs(const struct unwind_state *state)
 {
-	return state->sp > mark;
+	return state->full_regs ? state->regs : NULL;
+}
+
+static void rename_state(struct unwind_state *state, unsigned long ip)
+{
+	state->ip = ip;
+	state->signal = false;
+}
+
+static void restart(struct unwind_state *state, struct pt_regs *regs)
+{
+	unwind_start(state, current, regs, NULL);
+	if (state->prev_regs == regs)
+		state->prev_regs = NULL;
 }
 
 #else
@@ -36,6 +51,8 @@ static void read_pointers(struct kernel_frame *frame, const struct unwind_state 
 	}
 	frame->sp = (unsigned long)state->bp + FRAME_RECORD_SIZE;
 	frame->fp = (unsigned long)state->next_bp ?: READ_ONCE_NOCHECK(*state->bp);
+	if (frame->fp == NO_FRAME)
+		frame->fp = 0;
 }
 
 static void write_fp(struct unwind_state *state, unsigned long fp)
@@ -43,9 +60,24 @@ static void write_fp(struct unwind_state *state, unsigned long fp)
 	state->next_bp = (unsigned long *)fp;
 }
 
-static bool is_above(const struct unwind_state *state, unsigned long mark)
+static struct pt_regs *whole_regs(const struct unwind_state *state)
 {
-	return (unsigned long)state->bp >= mark;
+	return state->regs;
+}
+
+static void rename_state(struct unwind_state *state, unsigned long ip)
+{
+	state->ip = ip;
+}
+
+static void restart(struct unwind_state *state, struct pt_regs *regs)
+{
+	/* The frame may be on another stack than sp, and all before the first frame is skipped. */
+	bool is_record = regs->ip && regs->bp && IS_ALIGNED(regs->bp, sizeof(long));
+
+	/* The unwinder takes 0 for no frame pointer, and would step on. */
+	regs->bp = regs->bp ?: NO_FRAME;
+	unwind_start(state, current, regs, is_record ? (unsigned long *)regs->bp : NULL);
 }
 
 #endif
@@ -54,13 +86,23 @@ static bool arrive(struct unwinder *unwinder)
 {
 	struct unwind_state *state = &unwinder->state;
 
-	unwinder->start = NULL;
 	if (unwind_done(state) || (state->regs && user_mode(state->regs)))
 		return false;
+	unwinder->in_step = true;
 	unwinder->frame.ip = state->ip;
 	unwinder->frame.interrupted = state->regs;
+	unwinder->frame.at_entry = false;
+	unwinder->frame.regs = whole_regs(state);
 	read_pointers(&unwinder->frame, state);
 	return true;
+}
+
+static bool step_from(struct unwinder *unwinder, unsigned long ip, unsigned long sp)
+{
+	struct pt_regs regs = { .cs = __KERNEL_CS, .ip = ip, .sp = sp, .bp = unwinder->frame.fp };
+
+	restart(&unwinder->state, &regs);
+	return arrive(unwinder);
 }
 
 bool regs_are_complete(const struct pt_regs *regs)
@@ -69,12 +111,44 @@ bool regs_are_complete(const struct pt_regs *regs)
 	return regs->flags & X86_EFLAGS_FIXED;
 }
 
+void frame_registers(struct registers *regs, const struct kernel_frame *frame)
+{
+	const struct pt_regs *trap = frame->regs;
+
+	regs->known = BIT(GPR_SP) | BIT(GPR_FP);
+	if (trap)
+		trap_registers(regs, trap);
+	regs->value[GPR_SP] = frame->sp;
+	regs->value[GPR_FP] = frame->fp;
+}
+
+void frame_as_trap(struct pt_regs *regs, const struct kernel_frame *frame)
+{
+	*regs = (struct pt_regs){
+		.ip = frame->ip, .sp = frame->sp, .bp = frame->fp,
+		.cs = __KERNEL_CS, .flags = X86_EFLAGS_FIXED,
+	};
+}
+
+void unwinder_move_to(struct unwinder *unwinder, const struct kernel_frame *frame)
+{
+	unwinder->frame = *frame;
+	unwinder->in_step = false;
+}
+
+void unwinder_rename(struct unwinder *unwinder, unsigned long ip)
+{
+	unwinder->frame.ip = ip;
+	unwinder->frame.interrupted = false;
+	unwinder->frame.regs = NULL;
+	rename_state(&unwinder->state, ip);
+}
+
 void unwinder_start_at(struct unwinder *unwinder, struct pt_regs *regs)
 {
-	unwinder->start = regs;
-	unwinder->frame = (struct kernel_frame){
-		.ip = regs->ip, .sp = regs->sp, .fp = regs->bp, .interrupted = true,
-	};
+	unwinder_move_to(unwinder, &(struct kernel_frame){
+		.ip = regs->ip, .sp = regs->sp, .fp = regs->bp, .interrupted = true, .regs = regs,
+	});
 }
 
 bool unwinder_start_here(struct unwinder *unwinder)
@@ -87,25 +161,30 @@ bool unwinder_start_here(struct unwinder *unwinder)
 bool unwinder_is_beyond(struct unwinder *unwinder, const struct pt_regs *regs)
 {
 	return on_stack(&unwinder->state.stack_info, (void *)regs->sp, sizeof(long)) &&
-	       is_above(&unwinder->state, regs->sp);
+	       unwinder->frame.sp > regs->sp;
 }
 
 bool unwinder_step(struct unwinder *unwinder)
 {
-	if (unwinder->start)
-		unwind_start(&unwinder->state, current, unwinder->start, NULL);
-	else
+	const struct kernel_frame *frame = &unwinder->frame;
+
+	if (frame->at_entry)
+		return unwinder_return_from(unwinder, frame->sp);
+	if (IS_ENABLED(CONFIG_UNWINDER_FRAME_POINTER) && !frame->fp)
+		return false;
+	if (unwinder->in_step)
 		unwind_next_frame(&unwinder->state);
+	else if (frame->regs)
+		unwind_start(&unwinder->state, current, frame->regs, NULL);
+	else	/* A return address may already belong to the next function. */
+		return step_from(unwinder, frame->ip - !frame->interrupted, frame->sp);
 	return arrive(unwinder);
 }
 
 bool unwinder_return_from(struct unwinder *unwinder, unsigned long slot)
 {
 	/* Both unwinders take ip 0 for a call that has only just pushed its return address. */
-	struct pt_regs regs = { .cs = __KERNEL_CS, .sp = slot, .bp = unwinder->frame.fp };
-
-	unwind_start(&unwinder->state, current, &regs, NULL);
-	return arrive(unwinder);
+	return step_from(unwinder, 0, slot);
 }
 
 bool unwinder_follow_fp(struct unwinder *unwinder)

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What one instruction does to the general registers, the stack and the flow of control. */
+#ifndef CALLCHAIN_FIX_INSTRUCTION_H
+#define CALLCHAIN_FIX_INSTRUCTION_H
+
+#include <linux/bits.h>
+#include <linux/types.h>
+
+#define LONGEST_INSTRUCTION 15
+
+/* The general registers, as instructions number them. */
+enum gpr {
+	GPR_AX, GPR_CX, GPR_DX, GPR_BX, GPR_SP, GPR_FP, GPR_SI, GPR_DI,
+	GPR_8, GPR_9, GPR_10, GPR_11, GPR_12, GPR_13, GPR_14, GPR_15,
+	GPR_COUNT,
+	GPR_NONE = GPR_COUNT,
+	/* As a base: the address of the next instruction. */
+	GPR_IP,
+};
+
+#define CALLEE_SAVED \
+	(BIT(GPR_BX) | BIT(GPR_FP) | BIT(GPR_12) | BIT(GPR_13) | BIT(GPR_14) | BIT(GPR_15))
+
+/* The sum is @base + (@index << @scale) + @displacement. */
+struct operand {
+	enum { OPERAND_UNKNOWN, OPERAND_SUM, OPERAND_MEMORY } kind : 8;
+	u8 base, index, scale;
+	s32 displacement;
+};
+
+/* Each moves whole words. An instruction that moves less is OP_OTHER. */
+enum operation {
+	OP_OTHER,
+	OP_MOVE,	/* @reg = @operand */
+	OP_STORE,	/* @operand = @reg */
+	OP_PUSH,	/* @operand */
+	OP_POP,		/* to @reg */
+	OP_LEAVE,
+	OP_CALL,	/* to @operand, as are the next two */
+	OP_JUMP,
+	OP_BRANCH,
+	OP_RETURN,	/* and drop @operand.displacement bytes */
+	OP_TRAP,
+};
+
+struct instruction {
+	enum operation op : 8;
+	u8 length;
+	u8 reg;
+	/* Mask of the registers that it may change, besides what @op says. */
+	u16 clobbers;
+	struct operand operand;
+};
+
+/* Returns false for an instruction that is unknown or longer than @size. */
+bool decode_instruction(struct instruction *insn, const u8 *bytes, unsigned int size,
+			unsigned int word_size);
+
+#endif

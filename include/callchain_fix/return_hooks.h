@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What kretprobes, fprobes and the function-graph tracer took out of the task's stack slots. */
+#ifndef CALLCHAIN_FIX_RETURN_HOOKS_H
+#define CALLCHAIN_FIX_RETURN_HOOKS_H
+
+#include <callchain_fix/symbols.h>
+
+/* Whether a hook puts @address in place of a return address. */
+static inline bool is_return_hook(unsigned long address)
+{
+	return address && (address == symbol_addresses[SYMBOL_KRETPROBE_TRAMPOLINE] ||
+			   address == symbol_addresses[SYMBOL_GRAPH_TRAMPOLINE]);
+}
+
+/* The return address that was in @slot before any hook, or 0. */
+unsigned long hooked_return(unsigned long slot);
+/* The same from a kretprobe's record, if @pointer, which may be anything, points to one. */
+unsigned long recorded_return(unsigned long pointer, unsigned long slot);
+
+#endif

@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Follows code forward to where its function returns, to learn where the caller's address and
+ * registers are. Reads only code, so the answer is in terms of the registers at the start.
+ */
+#ifndef CALLCHAIN_FIX_SCAN_H
+#define CALLCHAIN_FIX_SCAN_H
+
+#include <linux/bits.h>
+
+#include <callchain_fix/instruction.h>
+#include <callchain_fix/memory.h>
+
+#define SCAN_PENDING 16
+#define SCAN_RUNS 96
+#define SCAN_STORES 64
+
+#define ALL_REGISTERS (BIT(GPR_COUNT) - 1)
+
+/* Register @base at the start, plus @offset; if @loaded, the word there, plus @addend. */
+struct value {
+	s32 offset;
+	s16 addend;
+	u8 base;
+	bool loaded;
+};
+
+struct registers {
+	unsigned long value[GPR_COUNT];
+	u16 known;
+};
+
+enum code_kind {
+	CODE_COMPILED,
+	/* Compiled, and known to build its frame before it calls. */
+	CODE_FRAMED,
+	/* Written by hand: it may do anything with the frame pointer, and leave by a jump. */
+	CODE_STUB,
+};
+
+struct scan_request {
+	unsigned long ip;
+	/* If not 0, the scan also ends on reaching this address. */
+	unsigned long until;
+	enum code_kind kind;
+	/* Whether @ip is a return address. */
+	bool after_call;
+	/* Mask of the registers to follow through the stack. */
+	u16 tracked;
+	/* How many instructions may be decoded. The scan takes off what it uses. */
+	unsigned int budget;
+};
+
+/* The machine, on one way through the code. */
+struct scan_path {
+	unsigned long ip;
+	struct value regs[GPR_COUNT];
+	/* The highest sp at a call that may never return. */
+	struct value call_sp;
+	u8 stores;
+};
+
+/* About 6 KiB, so not for the stack. */
+struct scan {
+	struct scan_request request;
+	struct memory memory;
+	/* The results: the registers after the return, its slot, and the address that it goes to. */
+	struct scan_path path;
+	struct value slot, target;
+
+	unsigned int pending_count, run_count;
+	u8 next_base;
+	struct scan_path pending[SCAN_PENDING];
+	struct { unsigned long start, end; } runs[SCAN_RUNS];
+	struct { struct value address, value; } stores[SCAN_STORES];
+};
+
+/* Set @scan->request and open @scan->memory first. Returns false if no way out was found. */
+bool scan_code(struct scan *scan);
+bool evaluate(const struct scan *scan, struct value value, const struct registers *start,
+	      unsigned long *result);
+/* Changes the registers at the start into those after the return. */
+void scan_advance(const struct scan *scan, struct registers *regs);
+
+#endif

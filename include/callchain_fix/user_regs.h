@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The user registers of a perf sample. */
+#ifndef CALLCHAIN_FIX_USER_REGS_H
+#define CALLCHAIN_FIX_USER_REGS_H
+
+#include <linux/ptrace.h>
+
+#include <callchain_fix/fixups.h>
+
+/* @sampled is what the kernel chose: NULL, the task's live registers, or a copy of them. */
+void user_regs_complete(struct pt_regs *sampled, const struct pt_regs *interrupted,
+			struct tally *tally);
+
+#endif

@@ -1,0 +1,7 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The cases, in the order in which they run. */
+#include "cases.h"
+
+const struct check_case *const case_lists[] = {
+	tracing_cases, jit_cases, kretprobe_cases, kprobe_cases, syscall_cases, uretprobe_cases, NULL
+};

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Reads code and stack words for a scan, from the kernel or from the current process. */
+#include <linux/uaccess.h>
+
+#include <callchain_fix/instruction.h>
+#include <callchain_fix/memory.h>
+#include <callchain_fix/probe_code.h>
+
+static bool read_bytes(const struct memory *memory, void *to, unsigned long from, size_t size)
+{
+	if (memory->kernel_frame)
+		return !copy_from_kernel_nofault(to, (void *)from, size);
+	/* This accessor refuses kernel addresses, and while another process's memory is loaded. */
+	return !copy_from_user_nmi(to, (const void __user *)from, size);
+}
+
+static void fill_window(struct memory *memory, unsigned long ip)
+{
+	unsigned int in_page = PAGE_SIZE - offset_in_page(ip);
+
+	memory->start = ip;
+	memory->size = 0;
+	/* Even a read can harm a device, so the kernel is read only where it has code. */
+	if (memory->kernel_frame && !is_known_text(ip))
+		return;
+	if (read_bytes(memory, memory->window, ip, sizeof(memory->window)))
+		memory->size = sizeof(memory->window);
+	else if (in_page < sizeof(memory->window) && read_bytes(memory, memory->window, ip, in_page))
+		memory->size = in_page;
+}
+
+unsigned int fetch_code(struct memory *memory, unsigned long ip, const u8 **bytes)
+{
+	unsigned long offset = ip - memory->start;
+
+	if (offset >= memory->size || memory->size - offset < LONGEST_INSTRUCTION ||
+	    (memory->kernel_frame && may_be_patched(ip, memory->window[offset]))) {
+		fill_window(memory, ip);
+		offset = 0;
+		if (memory->kernel_frame && memory->size >= PATCH_SIZE)
+			undo_patch(ip, memory->window);
+	}
+	*bytes = memory->window + offset;
+	return memory->size - offset;
+}
+
+bool fetch_word(const struct memory *memory, unsigned long address, unsigned long *word)
+{
+	/* No kernel frame is as large as the guard page that follows its stack. */
+	if (memory->kernel_frame && address - memory->kernel_frame > PAGE_SIZE - sizeof(long))
+		return false;
+	*word = 0;
+	return read_bytes(memory, word, address, memory->word_size);
+}

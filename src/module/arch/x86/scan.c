@@ -1,0 +1,359 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The forward scan: depth first, the fall-through before the branch, each instruction about once.
+ * A trap, an unknown instruction, unreadable code or a full table ends only that one path.
+ */
+#include <linux/limits.h>
+#include <linux/string.h>
+
+#include <callchain_fix/scan.h>
+
+/* Bases from here up name a stack pointer that was realigned or moved by an unknown amount. */
+#define FIRST_ANONYMOUS_BASE (GPR_IP + 1)
+#define LARGEST_OFFSET (1 << 28)
+
+#define CALLER_SAVED_32 (BIT(GPR_AX) | BIT(GPR_CX) | BIT(GPR_DX))
+#define CALLER_SAVED_64 (CALLER_SAVED_32 | BIT(GPR_SI) | BIT(GPR_DI) | BIT(GPR_8) | BIT(GPR_9) | \
+			 BIT(GPR_10) | BIT(GPR_11))
+
+enum outcome { GO_ON, DEAD_END, FOUND };
+
+static const struct value unknown = { .base = GPR_NONE };
+
+static bool same(struct value one, struct value other)
+{
+	return !memcmp(&one, &other, sizeof(one));
+}
+
+static struct value plus(struct value value, s64 amount)
+{
+	amount += value.loaded ? value.addend : value.offset;
+	if (value.base == GPR_NONE || amount < -LARGEST_OFFSET || amount > LARGEST_OFFSET ||
+	    (value.loaded && amount != (s16)amount))
+		return unknown;
+	if (value.loaded)
+		value.addend = amount;
+	else
+		value.offset = amount;
+	return value;
+}
+
+/* bx is the frame pointer of the dynamic linker's resolver. */
+static bool is_on_stack(struct value address)
+{
+	return !address.loaded && (address.base == GPR_SP || address.base == GPR_FP ||
+				   address.base == GPR_BX || address.base >= FIRST_ANONYMOUS_BASE);
+}
+
+static struct value load(const struct scan *scan, struct value address)
+{
+	unsigned int i = scan->path.stores;
+
+	while (i--)
+		if (same(scan->stores[i].address, address))
+			return scan->stores[i].value;
+	if (!is_on_stack(address) || address.base >= FIRST_ANONYMOUS_BASE)
+		return unknown;
+	address.loaded = true;
+	return address;
+}
+
+static enum outcome store(struct scan *scan, struct value address, struct value value)
+{
+	u8 *count = &scan->path.stores;
+
+	if (!is_on_stack(address))
+		return GO_ON;
+	if (*count == SCAN_STORES)
+		return DEAD_END;
+	scan->stores[*count].address = address;
+	scan->stores[(*count)++].value = value;
+	return GO_ON;
+}
+
+static struct value sum_of(const struct scan *scan, const struct operand *operand)
+{
+	if (operand->kind == OPERAND_UNKNOWN || operand->base >= GPR_COUNT ||
+	    operand->index != GPR_NONE)
+		return unknown;
+	return plus(scan->path.regs[operand->base], operand->displacement);
+}
+
+static struct value value_of(const struct scan *scan, const struct operand *operand)
+{
+	struct value sum = sum_of(scan, operand);
+
+	return operand->kind == OPERAND_MEMORY ? load(scan, sum) : sum;
+}
+
+static void assign(struct scan *scan, unsigned int reg, struct value value)
+{
+	/* A base of its own lets the pushes and pops that follow still pair up. */
+	if (reg == GPR_SP && value.base == GPR_NONE && scan->next_base < U8_MAX)
+		value.base = scan->next_base++;
+	if (reg < GPR_COUNT)
+		scan->path.regs[reg] = value;
+}
+
+static void clobber(struct scan *scan, unsigned int mask)
+{
+	for (; mask; mask &= mask - 1)
+		assign(scan, __builtin_ctz(mask), unknown);
+}
+
+static void clobber_caller_saved(struct scan *scan)
+{
+	clobber(scan, scan->memory.word_size == sizeof(u64) ? CALLER_SAVED_64 : CALLER_SAVED_32);
+}
+
+static enum outcome push(struct scan *scan, struct value value)
+{
+	struct value *sp = &scan->path.regs[GPR_SP];
+
+	*sp = plus(*sp, -(s64)scan->memory.word_size);
+	return store(scan, *sp, value);
+}
+
+static struct value pop(struct scan *scan)
+{
+	struct value *sp = &scan->path.regs[GPR_SP], value = load(scan, *sp);
+
+	*sp = plus(*sp, scan->memory.word_size);
+	return value;
+}
+
+static void leave(struct scan *scan)
+{
+	assign(scan, GPR_SP, scan->path.regs[GPR_FP]);
+	assign(scan, GPR_FP, pop(scan));
+}
+
+static enum outcome return_here(struct scan *scan, unsigned int dropped)
+{
+	struct scan_path *path = &scan->path;
+	struct value slot = path->regs[GPR_SP];
+
+	/* A call that never returns falls into the next function, whose slot seems to be at sp. */
+	if (slot.base >= GPR_COUNT ||
+	    (slot.base == path->call_sp.base && !slot.loaded && slot.offset <= path->call_sp.offset))
+		return DEAD_END;
+	scan->slot = slot;
+	scan->target = pop(scan);
+	path->regs[GPR_SP] = plus(path->regs[GPR_SP], dropped);
+	return FOUND;
+}
+
+/* The rest of the function is not read, so only what every function preserves stays known. */
+static enum outcome return_early(struct scan *scan)
+{
+	clobber_caller_saved(scan);
+	return return_here(scan, 0);
+}
+
+static bool builds_frame(const struct scan *scan, const struct instruction *insn)
+{
+	const struct scan_path *path = &scan->path;
+	struct value sp = path->regs[GPR_SP];
+
+	if (scan->request.kind == CODE_STUB || insn->reg != GPR_FP || sp.base != GPR_SP ||
+	    insn->operand.kind != OPERAND_SUM || !same(sum_of(scan, &insn->operand), sp))
+		return false;
+	/* Code without frames may point the register at a buffer, but not at its own copy. */
+	return scan->request.kind == CODE_FRAMED ||
+	       (path->regs[GPR_FP].base != GPR_NONE && same(load(scan, sp), path->regs[GPR_FP]));
+}
+
+static enum outcome move(struct scan *scan, const struct instruction *insn)
+{
+	bool followed = scan->request.tracked & BIT(insn->reg);
+
+	if (builds_frame(scan, insn)) {
+		pop(scan);
+		return return_early(scan);
+	}
+	assign(scan, insn->reg, followed ? value_of(scan, &insn->operand) : unknown);
+	return GO_ON;
+}
+
+static bool is_direct(const struct instruction *insn)
+{
+	return insn->operand.kind == OPERAND_SUM && insn->operand.base == GPR_IP;
+}
+
+static unsigned long destination(const struct scan *scan, const struct instruction *insn)
+{
+	unsigned long ip = scan->path.ip + insn->operand.displacement;
+
+	return scan->memory.word_size == sizeof(u64) ? ip : (u32)ip;
+}
+
+static bool was_visited(const struct scan *scan, unsigned long ip)
+{
+	unsigned int i = scan->run_count;
+
+	while (i--)
+		if (ip >= scan->runs[i].start && ip < scan->runs[i].end)
+			return true;
+	return false;
+}
+
+/* Begins a stretch of straight code. */
+static enum outcome go_to(struct scan *scan, unsigned long ip)
+{
+	if (scan->run_count == SCAN_RUNS || was_visited(scan, ip))
+		return DEAD_END;
+	scan->path.ip = ip;
+	scan->runs[scan->run_count].start = ip;
+	scan->runs[scan->run_count++].end = ip;
+	return GO_ON;
+}
+
+static void branch(struct scan *scan, unsigned long ip)
+{
+	if (scan->pending_count == SCAN_PENDING || was_visited(scan, ip))
+		return;
+	scan->pending[scan->pending_count] = scan->path;
+	scan->pending[scan->pending_count++].ip = ip;
+}
+
+static void note_call(struct scan_path *path)
+{
+	struct value sp = path->regs[GPR_SP];
+
+	if (sp.base != path->call_sp.base || sp.offset > path->call_sp.offset)
+		path->call_sp = sp;
+}
+
+static enum outcome call(struct scan *scan, const struct instruction *insn)
+{
+	/* A retpoline calls over one trap, and position-independent code over nothing. */
+	if (is_direct(insn) && (u32)insn->operand.displacement <= 1)
+		return push(scan, unknown) ?: go_to(scan, destination(scan, insn));
+
+	if (scan->request.kind == CODE_FRAMED) {
+		leave(scan);
+		clobber(scan, ALL_REGISTERS & ~(BIT(GPR_SP) | BIT(GPR_FP)));
+		return return_early(scan);
+	}
+	clobber_caller_saved(scan);
+	note_call(&scan->path);
+	return GO_ON;
+}
+
+static enum outcome jump(struct scan *scan, const struct instruction *insn)
+{
+	if (is_direct(insn))
+		return go_to(scan, destination(scan, insn));
+	if (scan->request.kind == CODE_STUB)
+		return push(scan, value_of(scan, &insn->operand)) ?: return_here(scan, 0);
+	return DEAD_END;
+}
+
+static enum outcome execute(struct scan *scan, const struct instruction *insn)
+{
+	clobber(scan, insn->clobbers);
+	switch (insn->op) {
+	case OP_OTHER:
+		return GO_ON;
+	case OP_MOVE:
+		return move(scan, insn);
+	case OP_STORE:
+		if (!(scan->request.tracked & BIT(insn->reg)))
+			return GO_ON;
+		return store(scan, sum_of(scan, &insn->operand), scan->path.regs[insn->reg]);
+	case OP_PUSH:
+		return push(scan, value_of(scan, &insn->operand));
+	case OP_POP:
+		assign(scan, insn->reg, pop(scan));
+		return GO_ON;
+	case OP_LEAVE:
+		leave(scan);
+		return GO_ON;
+	case OP_CALL:
+		return call(scan, insn);
+	case OP_JUMP:
+		return jump(scan, insn);
+	case OP_BRANCH:
+		branch(scan, destination(scan, insn));
+		return GO_ON;
+	case OP_RETURN:
+		return return_here(scan, insn->operand.displacement);
+	default:
+		return DEAD_END;
+	}
+}
+
+static enum outcome step(struct scan *scan)
+{
+	struct scan_path *path = &scan->path;
+	struct instruction insn;
+	unsigned int size;
+	const u8 *bytes;
+
+	if (path->ip == scan->request.until && path->ip)
+		return FOUND;
+	size = fetch_code(&scan->memory, path->ip, &bytes);
+	if (!decode_instruction(&insn, bytes, size, scan->memory.word_size))
+		return DEAD_END;
+	path->ip += insn.length;
+	scan->runs[scan->run_count - 1].end = path->ip;
+	return execute(scan, &insn);
+}
+
+bool scan_code(struct scan *scan)
+{
+	struct scan_path *path = &scan->path;
+	enum outcome outcome;
+	unsigned int reg;
+
+	for (reg = 0; reg < GPR_COUNT; reg++)
+		path->regs[reg] = (struct value){ .base = reg };
+	path->call_sp = scan->request.after_call ? path->regs[GPR_SP] : unknown;
+	path->stores = 0;
+	scan->slot = unknown;
+	scan->target = unknown;
+	scan->pending_count = 0;
+	scan->run_count = 0;
+	scan->next_base = FIRST_ANONYMOUS_BASE;
+
+	for (outcome = go_to(scan, scan->request.ip); outcome != FOUND;) {
+		if (outcome == GO_ON && scan->request.budget) {
+			scan->request.budget--;
+			outcome = step(scan);
+		} else if (outcome == DEAD_END && scan->pending_count) {
+			*path = scan->pending[--scan->pending_count];
+			outcome = go_to(scan, path->ip);
+		} else {
+			return false;
+		}
+	}
+	return true;
+}
+
+bool evaluate(const struct scan *scan, struct value value, const struct registers *start,
+	      unsigned long *result)
+{
+	unsigned long sum;
+
+	if (value.base >= GPR_COUNT || !(start->known & BIT(value.base)))
+		return false;
+	sum = start->value[value.base] + value.offset;
+	if (value.loaded && !fetch_word(&scan->memory, sum, &sum))
+		return false;
+	*result = sum + value.addend;
+	return true;
+}
+
+void scan_advance(const struct scan *scan, struct registers *regs)
+{
+	const struct registers start = *regs;
+	unsigned int mask;
+
+	regs->known = 0;
+	for (mask = scan->request.tracked; mask; mask &= mask - 1) {
+		unsigned int reg = __builtin_ctz(mask);
+
+		if (evaluate(scan, scan->path.regs[reg], &start, &regs->value[reg]))
+			regs->known |= BIT(reg);
+	}
+}

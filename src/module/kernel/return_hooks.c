@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Searches the records of pending return hooks. Each hook on a slot keeps what the one before it
+ * put there, so in whatever order they are stacked, exactly one record holds no trampoline.
+ */
+#include <linux/hash.h>
+#include <linux/kprobes.h>
+#include <linux/uaccess.h>
+
+#include <callchain_fix/compat.h>
+#include <callchain_fix/machine.h>
+#include <callchain_fix/return_hooks.h>
+
+#define MAX_RECORDS 512
+#define MAX_HOOKS_ON_A_SLOT 8
+
+static unsigned long return_in(const struct return_record *record, unsigned long slot)
+{
+	unsigned long address = (unsigned long)record->ret_addr;
+
+	return RECORD_SLOT(record) == slot && !is_return_hook(address) ? address : 0;
+}
+
+static bool read_record(struct return_record *record, const void *from)
+{
+	return is_ordinary_memory(from) && is_ordinary_memory(from + sizeof(*record) - 1) &&
+	       !copy_from_kernel_nofault(record, from, sizeof(*record));
+}
+
+unsigned long recorded_return(unsigned long pointer, unsigned long slot)
+{
+	struct return_record record;
+
+	return read_record(&record, (void *)pointer) ? return_in(&record, slot) : 0;
+}
+
+#ifdef HAVE_KRETPROBE_TABLE
+
+#define KRETPROBE_HASH_BITS 6
+
+/*
+ * Other CPUs change the bucket, and handlers run with its lock held, so it is read unlocked and
+ * may lead astray. A record whose back link is not the way that we came has been moved.
+ */
+static unsigned long kretprobe_return(unsigned long slot)
+{
+	struct hlist_head *table = (void *)symbol_addresses[SYMBOL_KRETPROBE_TABLE];
+	struct hlist_node **link = &table[hash_ptr(current, KRETPROBE_HASH_BITS)].first;
+	struct hlist_node *node = READ_ONCE(*link);
+	struct return_record record;
+	int i;
+
+	for (i = 0; node && i < MAX_RECORDS; i++) {
+		if (!read_record(&record, hlist_entry(node, typeof(record), hlist)) ||
+		    record.hlist.pprev != link)
+			break;
+		if (record.task == current && return_in(&record, slot))
+			return return_in(&record, slot);
+		link = &node->next;
+		node = record.hlist.next;
+	}
+	return 0;
+}
+
+#else
+
+/* Only the task changes its list, and unlinks a record before it frees it. */
+static unsigned long kretprobe_return(unsigned long slot)
+{
+	const struct return_record *record;
+	int i = 0;
+
+	llist_for_each_entry(record, RETURN_RECORDS(current).first, llist) {
+		if (i++ == MAX_RECORDS)
+			break;
+		if (return_in(record, slot))
+			return return_in(record, slot);
+	}
+	return 0;
+}
+
+#endif
+
+static unsigned long graph_return(unsigned long slot)
+{
+	unsigned long trampoline = symbol_addresses[SYMBOL_GRAPH_TRAMPOLINE], address;
+	int i, cursor = 0;
+
+	if (!trampoline || !symbol_addresses[SYMBOL_GRAPH_RETURN])
+		return 0;
+	/* Older kernels give the slot's oldest record at once; newer ones, each in turn. */
+	for (i = 0; i < MAX_HOOKS_ON_A_SLOT; i++) {
+		address = static_call(call_graph_return)(current, &cursor, trampoline, (void *)slot);
+		if (!is_return_hook(address))
+			return address;
+		if (address == trampoline || !cursor)
+			break;
+	}
+	return 0;
+}
+
+unsigned long hooked_return(unsigned long slot)
+{
+	return kretprobe_return(slot) ?: graph_return(slot);
+}
