@@ -20,4 +20,7 @@ vpath %.c src/module/user src/module/kernel src/module/arch/x86
 build/host/%: tests/host/%.c %.c $(wildcard tests/host/include/*.h tests/host/include/*/*.h include/*/*.h)
 	@mkdir -p $(@D)
 	$(CC) -O1 -g -Wall -Werror -fsanitize=address,undefined -fno-sanitize-recover=all \
-		-Iinclude -Itests/host/include $(filter %.c,$^) -o $@
+		-Iinclude -Itests/host/include $(filter %.c,$^) $(host_libraries) -o $@
+
+build/host/scan: decode.c
+build/host/decode: host_libraries := -lcapstone -lelf

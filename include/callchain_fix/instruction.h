@@ -21,9 +21,11 @@ enum gpr {
 #define CALLEE_SAVED \
 	(BIT(GPR_BX) | BIT(GPR_FP) | BIT(GPR_12) | BIT(GPR_13) | BIT(GPR_14) | BIT(GPR_15))
 
+enum operand_kind { OPERAND_UNKNOWN, OPERAND_SUM, OPERAND_MEMORY };
+
 /* The sum is @base + (@index << @scale) + @displacement. */
 struct operand {
-	enum { OPERAND_UNKNOWN, OPERAND_SUM, OPERAND_MEMORY } kind : 8;
+	enum operand_kind kind : 8;
 	u8 base, index, scale;
 	s32 displacement;
 };

@@ -18,7 +18,7 @@
 #define ALL_REGISTERS (BIT(GPR_COUNT) - 1)
 
 /* Register @base at the start, plus @offset; if @loaded, the word there, plus @addend. */
-struct value {
+struct formula {
 	s32 offset;
 	s16 addend;
 	u8 base;
@@ -54,9 +54,9 @@ struct scan_request {
 /* The machine, on one way through the code. */
 struct scan_path {
 	unsigned long ip;
-	struct value regs[GPR_COUNT];
+	struct formula regs[GPR_COUNT];
 	/* The highest sp at a call that may never return. */
-	struct value call_sp;
+	struct formula call_sp;
 	u8 stores;
 };
 
@@ -66,18 +66,18 @@ struct scan {
 	struct memory memory;
 	/* The results: the registers after the return, its slot, and the address that it goes to. */
 	struct scan_path path;
-	struct value slot, target;
+	struct formula slot, target;
 
 	unsigned int pending_count, run_count;
 	u8 next_base;
 	struct scan_path pending[SCAN_PENDING];
 	struct { unsigned long start, end; } runs[SCAN_RUNS];
-	struct { struct value address, value; } stores[SCAN_STORES];
+	struct { struct formula address, value; } stores[SCAN_STORES];
 };
 
 /* Set @scan->request and open @scan->memory first. Returns false if no way out was found. */
 bool scan_code(struct scan *scan);
-bool evaluate(const struct scan *scan, struct value value, const struct registers *start,
+bool evaluate(const struct scan *scan, struct formula value, const struct registers *start,
 	      unsigned long *result);
 /* Changes the registers at the start into those after the return. */
 void scan_advance(const struct scan *scan, struct registers *regs);

@@ -1,6 +1,6 @@
 """Each case of `callchain-fix check`: stock, with the module, switched off, and after rmmod."""
 
-import re
+from itertools import takewhile
 
 import pytest
 
@@ -23,9 +23,10 @@ def answers(booted, kernel, request):
 
 
 def comparable(answer):
-    """Generated code has another address in each run."""
-    return answer | {key: [re.sub(r"^0x\w+", "unnamed", frame) for frame in answer[key]]
-                     for key in ("seen", "true") if key in answer}
+    """What follows a wrong step is whatever the stack held, and generated code moves."""
+    frames = zip(answer.get("seen", []), answer.get("true", []))
+    right_frames = list(takewhile(lambda pair: pair[0].startswith(pair[1]), frames))
+    return answer | {"seen": len(right_frames), "true": len(answer.get("true", []))}
 
 
 @pytest.mark.parametrize("case", case_names())
@@ -34,15 +35,15 @@ def test_case(answers, guest, kernel, case):
         assert answers["loaded"][case]["result"] == "right", answers["loaded"][case]
         return
 
-    stock, loaded, off, unloaded = (comparable(found[case]) for found in answers.values())
+    stock, loaded, off, unloaded = (found[case] for found in answers.values())
     if feature := kernel.lacks(case):
         assert stock["result"] == loaded["result"] == "skipped", "the list of kernels is outdated"
         pytest.skip(f"{kernel.name} lacks {feature}")
 
     assert stock["result"] == ("wrong" if kernel.gets_wrong(case) else "right"), str(stock)
     assert loaded["result"] == "right", str(loaded)
-    assert off == stock
-    assert unloaded == stock
+    assert comparable(off) == comparable(stock)
+    assert comparable(unloaded) == comparable(stock)
     if stock["result"] == "wrong":
         assert stock["seen"] != stock["true"]
         assert stock["repaired_by"] and set(stock["repaired_by"]) <= set(FIXUPS)

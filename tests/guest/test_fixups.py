@@ -97,7 +97,8 @@ def test_fprobe_event_has_each_frame_once(guest, kernel, place, depths):
         stock = seen_depths()
         guest.run(insmod())
         assert seen_depths() == depths
-        assert (stock != depths) == (kernel.name == "7.3" or (kernel.name, place) == ("fp", "recurse"))
+        stock_is_wrong = kernel.name == "7.3" or (kernel.name, place) == ("fp", "recurse")
+        assert (stock != depths) == stock_is_wrong, stock
     finally:
         guest.run(f"echo >{TRACING}/dynamic_events")
 

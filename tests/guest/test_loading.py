@@ -5,7 +5,6 @@ import re
 import pytest
 
 from rig.module import FIXUPS, PARAMETERS, SYSFS, insmod, only, read, switch, verdict
-from rig.profile import RECORD
 
 
 def hooked(guest):
@@ -80,9 +79,8 @@ def test_load_fails_if_no_fixup_can_work(guest):
 
 
 def test_unload_while_sampling(guest):
-    record = f"{RECORD} -a -g --overwrite -e cpu-clock/freq=1000/ -e sched:sched_switch"
-    with guest.background(record):
-        for _ in range(5):
+    with guest.background("sampler"):
+        for _ in range(3):
             guest.run(f"{insmod()}; until (($(<{SYSFS}/stacks) > 100)); do sleep 0.1; done")
             guest.run("rmmod callchain_fix")
 

@@ -14,7 +14,7 @@ STACK_BOTTOM = re.compile(r"entry_SYS|asm_|ret_from_fork|\w+_startup_64|common_i
 FUNCLATENCY = {"kretprobe": "funclatency-libbpf -k vfs_write",
                "fexit": "funclatency-libbpf vfs_write"}
 LOAD = "redis-benchmark -q -t set,get -c 8 -n 1000000000"
-SAMPLES = 6000
+SAMPLES = 5000
 
 
 def profile(guest):

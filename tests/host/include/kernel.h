@@ -11,10 +11,14 @@
 typedef uint8_t u8;
 typedef int8_t s8;
 typedef uint16_t u16;
+typedef int16_t s16;
 typedef uint32_t u32;
 typedef int32_t s32;
 typedef uint64_t u64;
+typedef int64_t s64;
 
+#define U8_MAX UINT8_MAX
+#define S32_MIN INT32_MIN
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 #define BIT(number) (1UL << (number))
 #define TASK_SIZE_MAX ((1UL << 47) - 4096)

@@ -30,14 +30,18 @@ bool is_executable(unsigned long kernel_address)
 bool is_ordinary_memory(const void *address)
 {
 	unsigned int level;
+	unsigned long pfn;
 	pte_t *entry;
 
 	if (!is_vmalloc_addr(address))
 		return virt_addr_valid(address);
 	entry = lookup_address((unsigned long)address, &level);
-	return entry && level == PG_LEVEL_4K &&
-	       (pte_flags(*entry) & (_PAGE_PRESENT | _PAGE_CACHE_MASK)) == _PAGE_PRESENT &&
-	       pfn_valid(pte_pfn(*entry)) && !PageReserved(pte_page(*entry));
+	if (!entry || level != PG_LEVEL_4K ||
+	    (pte_flags(*entry) & (_PAGE_PRESENT | _PAGE_CACHE_MASK)) != _PAGE_PRESENT)
+		return false;
+	/* pte_pfn() would be a paravirtual call. */
+	pfn = PHYS_PFN(native_pte_val(*entry) & PTE_PFN_MASK);
+	return pfn_valid(pfn) && !PageReserved(pfn_to_page(pfn));
 }
 
 bool read_kernel_code(struct code_window *code, unsigned long ip)

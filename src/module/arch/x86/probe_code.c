@@ -46,6 +46,9 @@ const struct bpf_ksym *bpf_trampoline_at(unsigned long ip)
 	if (!in_module_space(ip) || !symbol_addresses[SYMBOL_BPF_KSYM_FIND])
 		return NULL;
 	symbol = static_call(call_bpf_ksym_find)(ip);
+	/* Newer kernels count the address after an image as its own, though the next begins there. */
+	if (symbol && ip == symbol->end)
+		symbol = static_call(call_bpf_ksym_find)(ip + 1);
 	return symbol && !symbol->prog && str_has_prefix(symbol->name, "bpf_trampoline_") ? symbol :
 											   NULL;
 }

@@ -18,14 +18,14 @@
 
 enum outcome { GO_ON, DEAD_END, FOUND };
 
-static const struct value unknown = { .base = GPR_NONE };
+static const struct formula unknown = { .base = GPR_NONE };
 
-static bool same(struct value one, struct value other)
+static bool same(struct formula one, struct formula other)
 {
 	return !memcmp(&one, &other, sizeof(one));
 }
 
-static struct value plus(struct value value, s64 amount)
+static struct formula plus(struct formula value, s64 amount)
 {
 	amount += value.loaded ? value.addend : value.offset;
 	if (value.base == GPR_NONE || amount < -LARGEST_OFFSET || amount > LARGEST_OFFSET ||
@@ -39,13 +39,13 @@ static struct value plus(struct value value, s64 amount)
 }
 
 /* bx is the frame pointer of the dynamic linker's resolver. */
-static bool is_on_stack(struct value address)
+static bool is_on_stack(struct formula address)
 {
 	return !address.loaded && (address.base == GPR_SP || address.base == GPR_FP ||
 				   address.base == GPR_BX || address.base >= FIRST_ANONYMOUS_BASE);
 }
 
-static struct value load(const struct scan *scan, struct value address)
+static struct formula load(const struct scan *scan, struct formula address)
 {
 	unsigned int i = scan->path.stores;
 
@@ -58,7 +58,7 @@ static struct value load(const struct scan *scan, struct value address)
 	return address;
 }
 
-static enum outcome store(struct scan *scan, struct value address, struct value value)
+static enum outcome store(struct scan *scan, struct formula address, struct formula value)
 {
 	u8 *count = &scan->path.stores;
 
@@ -71,7 +71,7 @@ static enum outcome store(struct scan *scan, struct value address, struct value 
 	return GO_ON;
 }
 
-static struct value sum_of(const struct scan *scan, const struct operand *operand)
+static struct formula sum_of(const struct scan *scan, const struct operand *operand)
 {
 	if (operand->kind == OPERAND_UNKNOWN || operand->base >= GPR_COUNT ||
 	    operand->index != GPR_NONE)
@@ -79,14 +79,14 @@ static struct value sum_of(const struct scan *scan, const struct operand *operan
 	return plus(scan->path.regs[operand->base], operand->displacement);
 }
 
-static struct value value_of(const struct scan *scan, const struct operand *operand)
+static struct formula value_of(const struct scan *scan, const struct operand *operand)
 {
-	struct value sum = sum_of(scan, operand);
+	struct formula sum = sum_of(scan, operand);
 
 	return operand->kind == OPERAND_MEMORY ? load(scan, sum) : sum;
 }
 
-static void assign(struct scan *scan, unsigned int reg, struct value value)
+static void assign(struct scan *scan, unsigned int reg, struct formula value)
 {
 	/* A base of its own lets the pushes and pops that follow still pair up. */
 	if (reg == GPR_SP && value.base == GPR_NONE && scan->next_base < U8_MAX)
@@ -106,17 +106,17 @@ static void clobber_caller_saved(struct scan *scan)
 	clobber(scan, scan->memory.word_size == sizeof(u64) ? CALLER_SAVED_64 : CALLER_SAVED_32);
 }
 
-static enum outcome push(struct scan *scan, struct value value)
+static enum outcome push(struct scan *scan, struct formula value)
 {
-	struct value *sp = &scan->path.regs[GPR_SP];
+	struct formula *sp = &scan->path.regs[GPR_SP];
 
 	*sp = plus(*sp, -(s64)scan->memory.word_size);
 	return store(scan, *sp, value);
 }
 
-static struct value pop(struct scan *scan)
+static struct formula pop(struct scan *scan)
 {
-	struct value *sp = &scan->path.regs[GPR_SP], value = load(scan, *sp);
+	struct formula *sp = &scan->path.regs[GPR_SP], value = load(scan, *sp);
 
 	*sp = plus(*sp, scan->memory.word_size);
 	return value;
@@ -131,7 +131,7 @@ static void leave(struct scan *scan)
 static enum outcome return_here(struct scan *scan, unsigned int dropped)
 {
 	struct scan_path *path = &scan->path;
-	struct value slot = path->regs[GPR_SP];
+	struct formula slot = path->regs[GPR_SP];
 
 	/* A call that never returns falls into the next function, whose slot seems to be at sp. */
 	if (slot.base >= GPR_COUNT ||
@@ -153,7 +153,7 @@ static enum outcome return_early(struct scan *scan)
 static bool builds_frame(const struct scan *scan, const struct instruction *insn)
 {
 	const struct scan_path *path = &scan->path;
-	struct value sp = path->regs[GPR_SP];
+	struct formula sp = path->regs[GPR_SP];
 
 	if (scan->request.kind == CODE_STUB || insn->reg != GPR_FP || sp.base != GPR_SP ||
 	    insn->operand.kind != OPERAND_SUM || !same(sum_of(scan, &insn->operand), sp))
@@ -218,7 +218,7 @@ static void branch(struct scan *scan, unsigned long ip)
 
 static void note_call(struct scan_path *path)
 {
-	struct value sp = path->regs[GPR_SP];
+	struct formula sp = path->regs[GPR_SP];
 
 	if (sp.base != path->call_sp.base || sp.offset > path->call_sp.offset)
 		path->call_sp = sp;
@@ -307,7 +307,7 @@ bool scan_code(struct scan *scan)
 	unsigned int reg;
 
 	for (reg = 0; reg < GPR_COUNT; reg++)
-		path->regs[reg] = (struct value){ .base = reg };
+		path->regs[reg] = (struct formula){ .base = reg };
 	path->call_sp = scan->request.after_call ? path->regs[GPR_SP] : unknown;
 	path->stores = 0;
 	scan->slot = unknown;
@@ -330,7 +330,7 @@ bool scan_code(struct scan *scan)
 	return true;
 }
 
-bool evaluate(const struct scan *scan, struct value value, const struct registers *start,
+bool evaluate(const struct scan *scan, struct formula value, const struct registers *start,
 	      unsigned long *result)
 {
 	unsigned long sum;
