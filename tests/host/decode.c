@@ -88,9 +88,9 @@ static enum operation flow_of_theirs(void)
 
 static bool same_operand(const struct instruction *ours)
 {
-	const cs_x86 *x86 = &theirs->detail->x86;
+	const struct cs_x86 *x86 = &theirs->detail->x86;
 	const struct operand *our = &ours->operand;
-	const cs_x86_op *their = &x86->operands[ours->op == OP_MOVE];
+	const struct cs_x86_op *their = &x86->operands[ours->op == OP_MOVE];
 
 	if (our->kind == OPERAND_UNKNOWN || ours->op == OP_RETURN)
 		return true;
@@ -142,12 +142,13 @@ static void compare_library(const char *path)
 {
 	Elf *elf = elf_begin(open(path, O_RDONLY), ELF_C_READ_MMAP, NULL);
 	bool wide = gelf_getclass(elf) == ELFCLASS64;
+	Elf_Scn *section = NULL;
 	GElf_Shdr header;
 
 	EXPECT(elf && !cs_open(CS_ARCH_X86, wide ? CS_MODE_64 : CS_MODE_32, &capstone));
 	cs_option(capstone, CS_OPT_DETAIL, CS_OPT_ON);
 	theirs = cs_malloc(capstone);
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+	while ((section = elf_nextscn(elf, section)))
 		if (gelf_getshdr(section, &header)->sh_flags & SHF_EXECINSTR)
 			compare_section(elf_getdata(section, NULL)->d_buf, header.sh_size,
 					wide ? 8 : 4);
