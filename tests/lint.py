@@ -13,7 +13,7 @@ COMPILE_FOR = {"5.10": "W=1 C=1 CF=-Wsparse-error", "7.3": "W=1"}
 # These rules ask for what only the kernel's tree has, or forbid what inline assembly needs.
 USER_SPACE_EXEMPTIONS = ("PREFER_DEFINED_ATTRIBUTE_MACRO,PREFER_KERNEL_TYPES,NEW_TYPEDEFS,"
                          "PREFER_ALIGNED,PREFER_PRINTF,ARRAY_SIZE,EMBEDDED_FUNCTION_NAME,"
-                         "COMPLEX_MACRO,AVOID_EXTERNS,VOLATILE")
+                         "COMPLEX_MACRO,AVOID_EXTERNS")
 
 
 def sources(*patterns):

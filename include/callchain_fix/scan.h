@@ -58,8 +58,6 @@ struct scan_path {
 	/* The highest sp at a call that may never return. */
 	struct formula call_sp;
 	u8 stores;
-	/* The last thing done to the stack was to give the caller's frame pointer back. */
-	bool leaving;
 };
 
 /* About 6 KiB, so not for the stack. */

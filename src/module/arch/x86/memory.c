@@ -3,7 +3,6 @@
 #include <linux/uaccess.h>
 
 #include <callchain_fix/instruction.h>
-#include <callchain_fix/machine.h>
 #include <callchain_fix/memory.h>
 #include <callchain_fix/probe_code.h>
 
@@ -11,7 +10,8 @@ static bool read_bytes(const struct memory *memory, void *to, unsigned long from
 {
 	if (memory->kernel_frame)
 		return !copy_from_kernel_nofault(to, (void *)from, size);
-	return read_user(to, from, size);
+	/* This accessor refuses kernel addresses, and while another process's memory is loaded. */
+	return !copy_from_user_nmi(to, (const void __user *)from, size);
 }
 
 static void fill_window(struct memory *memory, unsigned long ip)
