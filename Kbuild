@@ -3,15 +3,15 @@
 obj-m := callchain_fix.o
 
 callchain_fix-y := $(addprefix src/module/, \
-	main.o fixups.o hooks.o symbols.o sysfs.o wrappers.o user/walk.o)
+	main.o fixups.o hooks.o symbols.o sysfs.o wrappers.o user/walk.o user/user_caller.o)
 callchain_fix-y += $(addprefix src/module/kernel/, \
 	walk.o duplicate_top.o evidence.o fexit_repeat.o jit_frames.o kernel_caller.o \
 	kernel_ip.o kretprobe.o probe_frames.o return_hooks.o syscall_stack.o)
 callchain_fix-y += $(addprefix src/module/arch/x86/, \
 	call_site.o decode.o jit_code.o kprobe_copy.o machine.o memory.o probe_code.o scan.o \
-	unwinder.o user_regs.o)
+	signal_frames.o unwinder.o user_code.o user_regs.o)
 callchain_fix-$(CONFIG_UPROBES) += $(addprefix src/module/user/, \
-	return_slots.o uprobe_state.o uretprobe.o)
+	return_slots.o stack_dump.o uprobe_state.o uprobe_step.o uretprobe.o)
 
 version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(src)/dkms.conf)
 

@@ -3,11 +3,12 @@
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 KERNELS ?= quick
+FUZZ_SECONDS ?= 600
 VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
 # Debian's own Python, which has Debian's pytest.
 PYTHON := /usr/bin/python3 -B
 
-.PHONY: module cli setup test demo lint clean
+.PHONY: module cli setup test demo fuzz lint clean
 module:
 	@test -d "$(KDIR)" || { echo "No kernel headers in $(KDIR): install them, or set KDIR." >&2; exit 1; }
 	$(MAKE) -C "$(KDIR)" M="$(CURDIR)" modules
@@ -26,6 +27,11 @@ test: setup
 
 demo: setup
 	@cd tests && $(PYTHON) demo.py "$(KERNELS)"
+
+fuzz: setup
+	@$(MAKE) -s build/fuzz-scan
+	@mkdir -p build/fuzz-corpus
+	build/fuzz-scan -max_total_time=$(FUZZ_SECONDS) -max_len=512 -artifact_prefix=build/ build/fuzz-corpus
 
 lint: setup
 	@$(MAKE) -s cli CFLAGS="-O2 -g -Werror"

@@ -13,7 +13,7 @@ COMPILE_FOR = {"5.10": "W=1 C=1 CF=-Wsparse-error", "7.3": "W=1"}
 # These rules ask for what only the kernel's tree has, or forbid what inline assembly needs.
 USER_SPACE_EXEMPTIONS = ("PREFER_DEFINED_ATTRIBUTE_MACRO,PREFER_KERNEL_TYPES,NEW_TYPEDEFS,"
                          "PREFER_ALIGNED,PREFER_PRINTF,ARRAY_SIZE,EMBEDDED_FUNCTION_NAME,"
-                         "COMPLEX_MACRO,AVOID_EXTERNS")
+                         "COMPLEX_MACRO,AVOID_EXTERNS,VOLATILE")
 
 
 def sources(*patterns):
@@ -32,7 +32,8 @@ def checkpatch():
     script = cached("checkpatch", [], extract) / "checkpatch.pl"
     kernel = sources("src/module/*.[chS]", "include/*.h", "scripts/*.c", "tests/modules/*.c")
     user = [name for name in sources("*.[chS]") if name not in kernel]
-    for names, options in ((kernel, []), (user, [f"--ignore={USER_SPACE_EXEMPTIONS}"])):
+    for names, options in ((kernel, []), (user, [f"--ignore={USER_SPACE_EXEMPTIONS}"]),
+                           (kernel + user, ["--strict", "--types=LONG_LINE,LONG_LINE_COMMENT"])):
         run("perl", script, "--no-tree", "--terse", "--show-types", *options, "--file", *names,
             cwd=CHECKOUT)
 

@@ -7,9 +7,10 @@ host_programs := $(patsubst tests/host/%.c,build/host/%,$(wildcard tests/host/*.
 .PHONY: test-programs
 test-programs: $(guest_programs) build/guest/check-global $(host_programs)
 
-build/guest/%: tests/programs/%.c
+build/guest/%: tests/programs/%.c tests/programs.mk
 	@mkdir -p $(@D)
-	$(CC) -O2 -Wall -Werror -D_GNU_SOURCE -fno-omit-frame-pointer -static $< -o $@
+	$(CC) -O2 -Wall -Werror -D_GNU_SOURCE -fno-omit-frame-pointer -static -Wl,--eh-frame-hdr \
+		$< -o $@
 
 build/guest/check-global: tests/cases/global_state.c $(filter-out build/cli/cases/%,$(cli_objects))
 	@mkdir -p $(@D)
@@ -24,3 +25,52 @@ build/host/%: tests/host/%.c %.c $(wildcard tests/host/include/*.h tests/host/in
 
 build/host/scan: decode.c
 build/host/decode: host_libraries := -lcapstone -lelf
+
+build/fuzz-scan: tests/fuzz/scan.c $(addprefix src/module/arch/x86/,scan.c decode.c call_site.c) \
+		$(wildcard include/*/*.h src/module/arch/x86/*.h)
+	$(CLANG) -O1 -g -Wall -Werror -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+		-Iinclude -Itests/host/include $(filter %.c,$^) -o $@
+
+# What step-oracle steps: built with frame pointers, and otherwise as usual.
+workloads := $(addprefix build/guest/,$(foreach name,words words32 words-clang shapes ranks paths, \
+	$(name)-O0 $(name)-O2))
+test-programs: build/fuzz-scan $(workloads) build/guest/ld-linux.so.2 build/guest/libc.so.6
+
+build/guest/words-O%: tests/workloads/words.c
+	@mkdir -p $(@D)
+	$(CC) -O$* -fno-omit-frame-pointer $< -o $@
+
+build/guest/words-clang-O%: tests/workloads/words.c
+	@mkdir -p $(@D)
+	$(CLANG) -O$* -fno-omit-frame-pointer -fcf-protection $< -o $@
+
+build/guest/words32-O%: tests/workloads/words.c
+	@mkdir -p $(@D)
+	$(CC) -O$* -fno-omit-frame-pointer $(link_32) $< -o $@
+
+build/guest/shapes-O%: tests/workloads/shapes.cc
+	@mkdir -p $(@D)
+	$(CXX) -O$* -fno-omit-frame-pointer $< -o $@
+
+build/guest/ranks-O%: tests/workloads/ranks.go
+	@mkdir -p $(@D)
+	GOCACHE=$(CURDIR)/build/go go build $(if $(filter 0,$*),-gcflags='-N -l') -o $@ $<
+
+# Rust's own library has no frame pointers, so it is kept apart from the program's code.
+build/guest/paths-O%: tests/workloads/paths.rs
+	@mkdir -p $(@D)
+	/usr/bin/rustc -C opt-level=$* -C force-frame-pointers -C prefer-dynamic \
+		-C link-arg=-Wl,-rpath=/tmp/bin $< -o $@
+	cp $$(ldd $@ | grep -o '/[^ ]*libstd-[^ ]*') $(@D)
+
+# The guests have no 32-bit libraries of their own.
+link_32 = -m32 $(asm_headers) -Wl,--dynamic-linker=/tmp/bin/ld-linux.so.2,-rpath=/tmp/bin
+build/guest/ld-linux.so.2 build/guest/libc.so.6: build/guest/%: /usr/lib32/%
+	@mkdir -p $(@D)
+	cp $< $@
+
+build/guest/waiter build/guest/waiter32: tests/workloads/waiter.c
+	@mkdir -p $(@D)
+	$(CC) -O2 -fno-omit-frame-pointer $(if $(filter %32,$@),$(link_32)) $< -o $@
+
+test-programs: build/guest/waiter build/guest/waiter32

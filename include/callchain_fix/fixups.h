@@ -20,6 +20,10 @@ enum fixup_id {
 	FIXUP_SYSCALL_STACK,
 	FIXUP_KERNEL_CALLER,
 	FIXUP_USER_REGS,
+	FIXUP_USER_CALLER,
+	FIXUP_SIGNAL_FRAMES,
+	FIXUP_UPROBE_STEP,
+	FIXUP_STACK_DUMP,
 	FIXUP_COUNT
 };
 
@@ -46,6 +50,15 @@ struct tally {
 	unsigned long gave_up;
 	/* This walk's own, until it ends. */
 	struct scan *scan;
+};
+
+/* A fixup's answer when it is asked for the caller of a frame. */
+enum step {
+	STEP_NOT_MINE,
+	STEP_TAKEN,
+	/* The frame pointer leads there. */
+	STEP_FRAMED,
+	STEP_END,
 };
 
 struct counters {

@@ -11,6 +11,7 @@ enum hook_id {
 	HOOK_KERNEL_WALK,
 	HOOK_USER_WALK,
 	HOOK_USER_REGS,
+	HOOK_COPY_FROM_USER,
 	HOOK_COUNT
 };
 
@@ -31,5 +32,6 @@ struct perf_callchain_entry *wrap_get_callchain(CALLCHAIN_PARAMETERS);
 void wrap_callchain_kernel(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs);
 void wrap_callchain_user(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs);
 void wrap_get_regs_user(struct perf_regs *sampled, struct pt_regs *regs);
+unsigned long wrap_copy_from_user(void *to, const void __user *from, unsigned long size);
 
 #endif

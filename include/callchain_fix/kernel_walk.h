@@ -16,12 +16,6 @@ struct kernel_walk {
 	struct kernel_frame last_trap;
 };
 
-enum step {
-	STEP_NOT_MINE,
-	STEP_TAKEN,
-	STEP_END,
-};
-
 void kernel_walk_init(void);
 /* Returns false, with nothing stored, to leave the stack to the kernel. */
 bool kernel_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs, struct tally *tally);

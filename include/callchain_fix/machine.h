@@ -8,6 +8,7 @@
 
 #include <callchain_fix/code.h>
 #include <callchain_fix/scan.h>
+#include <callchain_fix/symbols.h>
 
 struct arch_uprobe;
 
@@ -15,6 +16,12 @@ struct arch_uprobe;
 static inline bool in_module_space(unsigned long address)
 {
 	return address >= MODULES_VADDR && address < MODULES_END;
+}
+
+/* Refuses kernel addresses, absent pages, and while another process's memory is loaded. */
+static inline bool read_user(void *to, unsigned long from, size_t size)
+{
+	return !static_call(stock_copy_from_user)(to, (const void __user *)from, size);
 }
 
 void trap_registers(struct registers *regs, const struct pt_regs *trap);

@@ -13,6 +13,7 @@ struct kprobe;
 /* Retpolines, return thunks and the trampolines of static calls. None has a frame. */
 bool in_thunk(unsigned long ip);
 bool in_ftrace_code(unsigned long ip);
+const struct bpf_ksym *bpf_symbol_at(unsigned long ip);
 const struct bpf_ksym *bpf_trampoline_at(unsigned long ip);
 /* Whether @ip is where a function goes on after its call to ftrace or to a BPF trampoline. */
 bool follows_hook_call(unsigned long ip);

@@ -22,5 +22,7 @@ void return_slots_open(struct return_slots *slots, const struct return_instance 
 		       unsigned int depth, unsigned long ip);
 /* The return address that was in @slot, or 0. */
 unsigned long return_slots_find(struct return_slots *slots, unsigned long slot);
+/* Moves @slot up to the next one that has a return address, and gives that, or 0. */
+unsigned long return_slots_next(struct return_slots *slots, unsigned long *slot);
 
 #endif

@@ -58,13 +58,15 @@ struct scan_path {
 	/* The highest sp at a call that may never return. */
 	struct formula call_sp;
 	u8 stores;
+	/* The last thing done to the stack was to give the caller's frame pointer back. */
+	bool leaving;
 };
 
 /* About 6 KiB, so not for the stack. */
 struct scan {
 	struct scan_request request;
 	struct memory memory;
-	/* The results: the registers after the return, its slot, and the address that it goes to. */
+	/* The results: the registers after the return, its slot, and where it goes. */
 	struct scan_path path;
 	struct formula slot, target;
 

@@ -3,7 +3,7 @@
 #ifndef CALLCHAIN_FIX_UPROBE_STATE_H
 #define CALLCHAIN_FIX_UPROBE_STATE_H
 
-#include <linux/types.h>
+#include <linux/sched.h>
 
 struct arch_uprobe;
 struct return_instance;
@@ -16,12 +16,24 @@ struct uprobe_state {
 	unsigned int depth;
 	/* The probe whose handlers are running. */
 	const struct arch_uprobe *hit;
+	/* While an instruction is stepped: its address, and that of its copy. */
+	unsigned long stepped, step_slot;
 };
 
-/* Returns false, and leaves @state alone, if the task has never hit a uprobe. */
 #ifdef CONFIG_UPROBES
+static inline bool has_hit_uprobe(void)
+{
+	return READ_ONCE(current->utask);
+}
+
+/* Returns false, and leaves @state alone, if the task has never hit a uprobe. */
 bool uprobe_state_read(struct uprobe_state *state);
 #else
+static inline bool has_hit_uprobe(void)
+{
+	return false;
+}
+
 static inline bool uprobe_state_read(struct uprobe_state *state)
 {
 	return false;

@@ -7,30 +7,67 @@
 
 #include <callchain_fix/fixups.h>
 #include <callchain_fix/return_slots.h>
+#include <callchain_fix/scan.h>
 #include <callchain_fix/uprobe_state.h>
+
+#define MAX_USER_WORDS 3
 
 struct user_frame {
 	unsigned long ip;
 	/* The word below is the slot that a return address @ip was read from. */
 	unsigned long sp;
 	unsigned long fp;
+	/* Stopped before the instruction at @ip; otherwise @ip is a return address. */
+	bool interrupted;
+	/* Known not to be a signal restorer. */
+	bool no_signal;
 };
 
 struct user_walk {
 	struct user_frame frame;
 	unsigned int word_size;
+	struct pt_regs *regs;
 	struct tally *tally;
 	struct uprobe_state uprobes;
 	struct return_slots returns;
+	/* For user_caller: the frame's registers, and how many frames and instructions are left. */
+	struct registers registers;
+	unsigned int frames_left, budget;
+	/* The frame pointer is no longer on the chain that the kernel follows. */
+	bool own_fp;
 };
 
 /* Returns false, with nothing stored, to leave the stack to the kernel. */
 bool user_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs, struct tally *tally);
 
+bool read_user_words(const struct user_walk *walk, unsigned long *words, unsigned long address,
+		     unsigned int count);
+
+static inline unsigned long user_word(const struct user_walk *walk, unsigned long value)
+{
+	return walk->word_size == sizeof(long) ? value : (u32)value;
+}
+
+void user_caller_begin(struct user_walk *walk);
+/* The walk has come to a function that a signal interrupted. @walk->registers are its own. */
+void user_caller_resume(struct user_walk *walk);
+enum step user_caller_step(struct user_walk *walk);
+
+bool may_begin_signal_frame(unsigned long first_word, unsigned int word_size);
+bool is_restorer(const struct user_walk *walk, const struct user_frame *frame);
+enum step signal_frames_step(struct user_walk *walk);
+
+/* Restores the pending uretprobes' slots in a copy of @size bytes of the stack at @from. */
+void stack_dump_repair(void *copy, unsigned long from, unsigned long size, struct tally *tally);
+
 #ifdef CONFIG_UPROBES
 void uretprobe_begin(struct user_walk *walk);
 /* Puts the caller in place of a trampoline. Returns false if the chain must end before it. */
 bool uretprobe_recover(struct user_walk *walk);
+/* Puts the program's own address in place of one in the [uprobes] page. */
+void uprobe_step_recover(struct user_walk *walk);
+/* The address that the word @address in @slot stands for, or 0. Changes and counts nothing. */
+unsigned long unprobed_return(struct user_walk *walk, unsigned long slot, unsigned long address);
 #else
 static inline void uretprobe_begin(struct user_walk *walk)
 {
@@ -39,6 +76,16 @@ static inline void uretprobe_begin(struct user_walk *walk)
 static inline bool uretprobe_recover(struct user_walk *walk)
 {
 	return true;
+}
+
+static inline void uprobe_step_recover(struct user_walk *walk)
+{
+}
+
+static inline unsigned long unprobed_return(struct user_walk *walk, unsigned long slot,
+					    unsigned long address)
+{
+	return address;
 }
 #endif
 

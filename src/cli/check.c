@@ -128,8 +128,8 @@ static void run_case(void)
 	if (child < 0 || waitpid(child, &status, 0) < 0)
 		err(EXIT_NOT_RUN, "cannot run %s", running_case->name);
 	if (WIFSIGNALED(status))
-		snprintf(result->reason, sizeof(result->reason), "the case was ended by a signal: %s",
-			 strsignal(WTERMSIG(status)));
+		snprintf(result->reason, sizeof(result->reason),
+			 "the case was ended by a signal: %s", strsignal(WTERMSIG(status)));
 }
 
 enum exit_code check(char *const *patterns, bool json)

@@ -118,7 +118,8 @@ bool sight(struct observer *observer, void (*trigger)(void), struct sighting *si
 	if (record)
 		sighting->perf = stack_from(record->addresses, record->count);
 	sighting->get_stack = stack_from((const uint64_t *)seen.stack,
-					 seen.stack_size < 0 ? 0 : seen.stack_size / sizeof(uint64_t));
+					 seen.stack_size < 0 ? 0 :
+					 seen.stack_size / sizeof(uint64_t));
 	sighting->get_stackid = stack_by_id(observer, seen.stack_id);
 	sighting->word_at_sp = seen.word_at_sp;
 	return true;

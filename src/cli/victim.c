@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,6 +16,7 @@
 
 static char path[32];
 static Elf *elf;
+static int file;
 
 static void add_symbols(void)
 {
@@ -42,11 +44,17 @@ static uint64_t file_offset(const char *symbol)
 	skip("the victim's file does not hold %s", symbol);
 }
 
+static void victim_choose(const char *scenario)
+{
+	uint64_t address = symbol_find(scenario).start;
+
+	require(pwrite(file, &address, symbol_find("scenario").size, file_offset("scenario")),
+		"write the victim");
+}
+
 void victim_load(const struct image *image, const char *scenario)
 {
-	int file = require(memfd_create("callchain-fix-victim", MFD_CLOEXEC), "create the victim");
-	uint64_t address;
-
+	file = require(memfd_create("callchain-fix-victim", MFD_CLOEXEC), "create the victim");
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
 	require(write(file, image->bytes, image->size), "write the victim");
 	elf_version(EV_CURRENT);
@@ -54,10 +62,22 @@ void victim_load(const struct image *image, const char *scenario)
 	if (!elf)
 		skip("cannot read the victim: %s", elf_errmsg(-1));
 	add_symbols();
+	victim_choose(scenario);
+}
 
-	address = symbol_find(scenario).start;
-	require(pwrite(file, &address, symbol_find("scenario").size, file_offset("scenario")),
-		"write the victim");
+void victim_hook_returns(const char *const *functions)
+{
+	for (; *functions; functions++) {
+		struct perf_event_attr attr = victim_probe(*functions, true);
+
+		event_open(&attr, THIS_CPU, "open a uretprobe");
+	}
+}
+
+struct stack victim_stack(const char *const *functions)
+{
+	return *functions ? anywhere_in(symbol_find(*functions), victim_stack(functions + 1)) :
+			    (struct stack){};
 }
 
 struct perf_event_attr victim_probe(const char *symbol, bool on_return)
@@ -71,8 +91,13 @@ void victim_run(void)
 	int status;
 
 	if (!child) {
+		/* Fills the top page of the stack, which make_room() unmaps. */
+		char padding[] = { [0 ... 4095] = '=', 0 };
+
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		execl(path, "callchain-fix-victim", NULL);
+		/* So that the page of the uprobes has the same address in each run. */
+		personality(ADDR_NO_RANDOMIZE);
+		execle(path, "callchain-fix-victim", NULL, (char *[]){ padding, NULL });
 		_exit(errno);
 	}
 	require(waitpid(child, &status, 0), "wait for the victim");

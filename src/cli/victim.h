@@ -5,10 +5,14 @@
 
 #include "events.h"
 #include "images.h"
+#include "stack.h"
 
 /* Makes the victim's symbols known, and sets it to call the function @scenario. */
 void victim_load(const struct image *image, const char *scenario);
 struct perf_event_attr victim_probe(const char *symbol, bool on_return);
+/* These two take a NULL-terminated list. The stack's top comes first. */
+void victim_hook_returns(const char *const *functions);
+struct stack victim_stack(const char *const *functions);
 void victim_run(void);
 
 #endif

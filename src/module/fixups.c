@@ -45,6 +45,11 @@ static const struct fixup fixups[FIXUP_COUNT] = {
 		SCAN_SYMBOLS | HOOK_CODE_SYMBOLS, ONLY_WITH(UNWINDER_FRAME_POINTER) },
 	[FIXUP_USER_REGS] = { "user_regs", HOOK_USER_REGS,
 		WALK_SYMBOLS | BIT(SYMBOL_GET_STACK_INFO) },
+	[FIXUP_USER_CALLER] = { "user_caller", HOOK_USER_WALK, WALK_SYMBOLS },
+	[FIXUP_SIGNAL_FRAMES] = { "signal_frames", HOOK_USER_WALK, WALK_SYMBOLS },
+	[FIXUP_UPROBE_STEP] = { "uprobe_step", HOOK_USER_WALK, WALK_SYMBOLS, ONLY_WITH(UPROBES) },
+	[FIXUP_STACK_DUMP] = { "stack_dump", HOOK_COPY_FROM_USER, WALK_SYMBOLS,
+		ONLY_WITH(UPROBES) },
 };
 
 unsigned long active_fixups __read_mostly;
@@ -223,3 +228,7 @@ FIXUP_PARAMETER(fexit_repeat, FIXUP_FEXIT_REPEAT, "Show a function under fexit e
 FIXUP_PARAMETER(syscall_stack, FIXUP_SYSCALL_STACK, "Give BPF a kernel stack at syscalls:*");
 FIXUP_PARAMETER(kernel_caller, FIXUP_KERNEL_CALLER, "Keep the caller of a frameless function");
 FIXUP_PARAMETER(user_regs, FIXUP_USER_REGS, "Sample the user's callee-saved registers in NMI");
+FIXUP_PARAMETER(user_caller, FIXUP_USER_CALLER, "Find the callers of frameless user functions");
+FIXUP_PARAMETER(signal_frames, FIXUP_SIGNAL_FRAMES, "Show the function that a signal interrupted");
+FIXUP_PARAMETER(uprobe_step, FIXUP_UPROBE_STEP, "Name the program's address in the uprobes page");
+FIXUP_PARAMETER(stack_dump, FIXUP_STACK_DUMP, "Undo uretprobes in perf's copy of a user stack");

@@ -17,6 +17,7 @@ static struct hook hooks[HOOK_COUNT] = {
 	[HOOK_KERNEL_WALK] = { SYMBOL_CALLCHAIN_KERNEL, wrap_callchain_kernel },
 	[HOOK_USER_WALK] = { SYMBOL_CALLCHAIN_USER, wrap_callchain_user },
 	[HOOK_USER_REGS] = { SYMBOL_GET_REGS_USER, wrap_get_regs_user },
+	[HOOK_COPY_FROM_USER] = { SYMBOL_COPY_FROM_USER, wrap_copy_from_user },
 };
 
 static void notrace redirect(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,

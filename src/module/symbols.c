@@ -20,6 +20,8 @@ DEFINE_STATIC_CALL_NULL(stock_get_callchain, get_perf_callchain);
 DEFINE_STATIC_CALL_NULL(stock_callchain_kernel, perf_callchain_kernel);
 DEFINE_STATIC_CALL_NULL(stock_callchain_user, perf_callchain_user);
 DEFINE_STATIC_CALL_NULL(stock_get_regs_user, perf_get_regs_user);
+/* The walks need this one even where it cannot be hooked. */
+DEFINE_STATIC_CALL(stock_copy_from_user, copy_from_user_nmi);
 DEFINE_STATIC_CALL_NULL(call_symbol_extent, kallsyms_lookup_size_offset);
 DEFINE_STATIC_CALL_NULL(call_get_stack_info, get_stack_info);
 DEFINE_STATIC_CALL_NULL(call_guest_flags, guest_flags_type);
@@ -42,6 +44,8 @@ static const struct symbol symbols[SYMBOL_COUNT] = {
 		{ "perf_callchain_user" }, CALLED_BY(stock_callchain_user), .wrapped = true },
 	[SYMBOL_GET_REGS_USER] = {
 		{ "perf_get_regs_user" }, CALLED_BY(stock_get_regs_user), .wrapped = true },
+	[SYMBOL_COPY_FROM_USER] = {
+		{ "copy_from_user_nmi" }, CALLED_BY(stock_copy_from_user), .wrapped = true },
 	[SYMBOL_GET_STACK_INFO] = { { "get_stack_info" }, CALLED_BY(call_get_stack_info) },
 	[SYMBOL_GUEST_FLAGS] = { { GUEST_FLAGS_FUNCTION }, CALLED_BY(call_guest_flags) },
 	[SYMBOL_KERNEL_TEXT] = { { "__kernel_text_address" }, CALLED_BY(call_kernel_text) },

@@ -118,3 +118,16 @@ void wrap_get_regs_user(struct perf_regs *sampled, struct pt_regs *regs)
 	user_regs_complete(sampled->regs, regs, &tally);
 	end_walk(&tally);
 }
+
+unsigned long wrap_copy_from_user(void *to, const void __user *from, unsigned long size)
+{
+	unsigned long left = static_call(stock_copy_from_user)(to, from, size);
+
+	if (IS_ENABLED(CONFIG_UPROBES) && left < size && has_hit_uprobe()) {
+		struct tally tally = begin_walk();
+
+		stack_dump_repair(to, (unsigned long)from, size - left, &tally);
+		end_walk(&tally);
+	}
+	return left;
+}

@@ -21,6 +21,10 @@ def on(kernels, *values):
     on("5.10", "syscall_stack", "syscall_enter"),
     on("fp", "kernel_caller", "kprobe_entry"),
     on("7.3 legacy", "user_regs", "user_regs"),
+    on("7.3", "user_caller", "frameless"),
+    on("7.3", "signal_frames", "signal"),
+    on("7.3", "uprobe_step", "uprobes_page_trampoline"),
+    on("7.3", "stack_dump", "stack_dump"),
 ])
 def test_fixup_alone_repairs_and_counts(guest, fixup, case):
     guest.run(insmod(**{fixup: 0}))

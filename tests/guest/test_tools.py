@@ -38,10 +38,3 @@ def test_running_bpftrace_gets_repaired_stacks(guest, kernel):
     assert loaded_user == TRUE_CALLERS
     assert (stock_kernel == ["__set_task_comm"] * 2) == kernel.gets_wrong("tracepoint")
     assert loaded_kernel[0] == "__set_task_comm" and "sys_prctl" in loaded_kernel[1]
-
-
-def test_stack_at_a_uprobe_on_an_entry_is_the_kernels(guest):
-    with bpftrace(guest, f'uprobe:{CALLS}:spin {{ printf("%s", ustack(4)); }}') as stacks:
-        guest.run(f"{CALLS}; {insmod()}; {CALLS}")
-    stock, *_, loaded = stacks
-    assert stock[0] == "spin" and loaded == stock

@@ -148,7 +148,8 @@ static void trial(void)
 
 	for (scanned = moments; scanned < moments + moment_count; scanned++) {
 		struct registers regs = {
-			{ [GPR_SP] = scanned->sp, [GPR_FP] = scanned->fp }, BIT(GPR_SP) | BIT(GPR_FP),
+			{ [GPR_SP] = scanned->sp, [GPR_FP] = scanned->fp },
+			BIT(GPR_SP) | BIT(GPR_FP),
 		};
 		unsigned long caller;
 
@@ -163,8 +164,23 @@ static void trial(void)
 	EXPECT(!scan_from(TEXT, true));
 }
 
+/* Code whose way out cannot be known must give no answer. */
+static void refuses(const char *code, int start)
+{
+	memset(text, 0xcc, sizeof(text));
+	memcpy(text, code, strlen(code));
+	word = 8;
+	EXPECT(!scan_from(TEXT + start, false));
+}
+
 int main(void)
 {
+	const char *usdt = "\x48\x8d\x64\x24\x80\xe8\x11\x11\x11\x11\x5b\xc3";
+
+	refuses(usdt, 0);
+	refuses(usdt, 5);
+	/* An argument is dropped into bx, and a switch follows. */
+	refuses("\x5b\xff\xe0", 0);
 	for_seeds(5000, trial);
 	return 0;
 }

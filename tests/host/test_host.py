@@ -15,6 +15,12 @@ def test_property(name):
     assert run(CHECKOUT / "build/host" / name) == ""
 
 
+def test_seeded_fuzzing(tmp_path):
+    output = run(CHECKOUT / "build/fuzz-scan", "-seed=1", "-runs=100000", "-max_len=512",
+                 cwd=tmp_path)
+    assert "Done 100000 runs" in output
+
+
 def test_help_and_version():
     assert run(CLI, "--help").startswith("Usage: callchain-fix check")
     version = re.search(r'PACKAGE_VERSION="(.*)"', (CHECKOUT / "dkms.conf").read_text())[1]

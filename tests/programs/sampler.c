@@ -17,7 +17,8 @@ static void sample(int cpu, int source, int period)
 	int event = syscall(SYS_perf_event_open, &attr, -1, cpu, -1, 0);
 
 	/* A buffer that cannot be written is overwritten for ever. */
-	if (event < 0 || mmap(NULL, 9 * getpagesize(), PROT_READ, MAP_SHARED, event, 0) == MAP_FAILED)
+	if (event < 0 ||
+	    mmap(NULL, 9 * getpagesize(), PROT_READ, MAP_SHARED, event, 0) == MAP_FAILED)
 		err(1, "cannot sample CPU %d", cpu);
 }
 

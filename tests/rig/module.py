@@ -12,7 +12,8 @@ TRACING = "/sys/kernel/tracing"
 SYSFS = "/sys/kernel/callchain_fix"
 PARAMETERS = "/sys/module/callchain_fix/parameters"
 FIXUPS = ["kernel_ip", "duplicate_top", "jit_frames", "uretprobe", "kretprobe", "probe_frames",
-          "fexit_repeat", "syscall_stack", "kernel_caller", "user_regs"]
+          "fexit_repeat", "syscall_stack", "kernel_caller", "user_regs", "user_caller",
+          "signal_frames", "uprobe_step", "stack_dump"]
 
 
 def insmod(**parameters):

@@ -60,7 +60,9 @@ struct {
 
 static __always_inline int locate(struct bpf_prog *program)
 {
-	__u64 code[] = { (__u64)BPF_CORE_READ(program, bpf_func), BPF_CORE_READ(program, jited_len) };
+	__u64 code[] = {
+		(__u64)BPF_CORE_READ(program, bpf_func), BPF_CORE_READ(program, jited_len),
+	};
 	__u32 key = 0;
 
 	return bpf_map_update_elem(&located, &key, code, BPF_ANY);

@@ -5,7 +5,7 @@
 
 #include "check.h"
 
-extern const struct check_case tracing_cases[], jit_cases[], uretprobe_cases[], kretprobe_cases[],
-	kprobe_cases[], syscall_cases[];
+extern const struct check_case tracing_cases[], jit_cases[], user_cases[], kretprobe_cases[],
+	kprobe_cases[], syscall_cases[], uprobe_trace_cases[];
 
 #endif

@@ -70,7 +70,8 @@ static void optimised(const void *unused)
 	uint64_t buffer;
 
 	kprobe_set(traced.body, false);
-	for (int waited = 0; !(buffer = patched_destination(traced.body + JUMP_SIZE)); waited += 20) {
+	for (int waited = 0; !(buffer = patched_destination(traced.body + JUMP_SIZE));
+	     waited += 20) {
 		if (waited == OPTIMISER_WAIT_MS)
 			skip("the kernel does not optimise this kprobe");
 		usleep(20000);

@@ -3,5 +3,6 @@
 #include "cases.h"
 
 const struct check_case *const case_lists[] = {
-	tracing_cases, jit_cases, kretprobe_cases, kprobe_cases, syscall_cases, uretprobe_cases, NULL
+	tracing_cases, jit_cases, kretprobe_cases, kprobe_cases, syscall_cases, user_cases,
+	uprobe_trace_cases, NULL
 };

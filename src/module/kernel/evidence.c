@@ -17,7 +17,8 @@ bool follows_call(unsigned long ip)
 
 bool is_return_address(unsigned long ip)
 {
-	return (is_known_text(ip) || (in_module_space(ip) && is_executable(ip))) && follows_call(ip);
+	return (is_known_text(ip) || (in_module_space(ip) && is_executable(ip))) &&
+	       follows_call(ip);
 }
 
 bool scan_frame(struct scan *scan, const struct kernel_frame *frame, enum code_kind kind,

@@ -7,7 +7,7 @@
 
 #include <callchain_fix/kernel_walk.h>
 #include <callchain_fix/machine.h>
-#include <callchain_fix/symbols.h>
+#include <callchain_fix/probe_code.h>
 
 static enum frame_shape shape_at(unsigned long ip)
 {
@@ -49,7 +49,8 @@ static bool leave_classic(struct kernel_walk *walk, struct unwinder *caller, boo
 	if (!is_executable(frame->ip) || !(frame->interrupted || follows_call(frame->ip)))
 		return false;
 	return leave_frame(caller, shape_at(frame->ip), repaired) &&
-	       kretprobe_recover(walk, caller) && is_known_text(frame->ip) && follows_call(frame->ip);
+	       kretprobe_recover(walk, caller) && is_known_text(frame->ip) &&
+	       follows_call(frame->ip);
 }
 
 static bool leave_named(struct unwinder *caller, const struct bpf_ksym *symbol, bool *repaired)
@@ -75,7 +76,7 @@ enum step jit_frames_step(struct kernel_walk *walk)
 
 	if (!may_be_jit(walk))
 		return STEP_NOT_MINE;
-	symbol = static_call(call_bpf_ksym_find)(ip);
+	symbol = bpf_symbol_at(ip);
 	if (!symbol && is_known_text(ip))
 		return STEP_NOT_MINE;
 

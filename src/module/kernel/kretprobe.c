@@ -88,7 +88,8 @@ static bool find_in_register(struct kernel_walk *walk, unsigned long *caller)
 	if (frame->regs || !replay(walk, &regs))
 		frame_registers(&regs, frame);
 	return scan_frame(walk->tally->scan, frame, CODE_STUB, 0) &&
-	       evaluate(walk->tally->scan, walk->tally->scan->target, &regs, caller) && is_return_address(*caller);
+	       evaluate(walk->tally->scan, walk->tally->scan->target, &regs, caller) &&
+	       is_return_address(*caller);
 }
 
 static bool leave_trampoline(struct kernel_walk *walk, struct unwinder *caller)

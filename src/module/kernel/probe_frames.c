@@ -121,7 +121,8 @@ static bool leave_probed_function(struct kernel_walk *walk, struct unwinder *cal
 /* Below a call, ORC data describes ftrace's code. */
 static bool is_in_ftrace(const struct kernel_frame *frame)
 {
-	return (frame->interrupted || !IS_ENABLED(CONFIG_UNWINDER_ORC)) && in_ftrace_code(frame->ip);
+	return (frame->interrupted || !IS_ENABLED(CONFIG_UNWINDER_ORC)) &&
+	       in_ftrace_code(frame->ip);
 }
 
 enum step probe_frames_step(struct kernel_walk *walk)
@@ -157,5 +158,6 @@ bool probe_frames_vouches(struct kernel_walk *walk)
 {
 	const struct kernel_frame *frame = &walk->unwinder.frame;
 
-	return fixup_on(walk->tally, FIXUP_PROBE_FRAMES) && frame->interrupted && in_thunk(frame->ip);
+	return fixup_on(walk->tally, FIXUP_PROBE_FRAMES) && frame->interrupted &&
+	       in_thunk(frame->ip);
 }

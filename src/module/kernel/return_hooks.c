@@ -90,7 +90,8 @@ static unsigned long graph_return(unsigned long slot)
 		return 0;
 	/* Older kernels give the slot's oldest record at once; newer ones, each in turn. */
 	for (i = 0; i < MAX_HOOKS_ON_A_SLOT; i++) {
-		address = static_call(call_graph_return)(current, &cursor, trampoline, (void *)slot);
+		address = static_call(call_graph_return)(current, &cursor, trampoline,
+							 (void *)slot);
 		if (!is_return_hook(address))
 			return address;
 		if (address == trampoline || !cursor)

@@ -111,7 +111,8 @@ bool kernel_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs, s
 	for (; more; more = kernel_walk_step(&walk)) {
 		unsigned long ip = walk.unwinder.frame.ip;
 
-		if (!is_known_text(ip) && !probe_frames_vouches(&walk) && !jit_frames_vouches(&walk))
+		if (!is_known_text(ip) && !probe_frames_vouches(&walk) &&
+		    !jit_frames_vouches(&walk))
 			break;
 		if (perf_callchain_store(chain, ip))
 			break;

@@ -78,21 +78,30 @@ void return_slots_open(struct return_slots *slots, const struct return_instance 
 	*slots = (struct return_slots){ .newest = head, .count = length, .resume = head };
 }
 
-unsigned long return_slots_find(struct return_slots *slots, unsigned long slot)
+unsigned long return_slots_next(struct return_slots *slots, unsigned long *slot)
 {
 	struct pending_return pending;
 
-	if (slot < slots->resume_slot) {
+	if (*slot < slots->resume_slot) {
 		slots->resume = slots->newest;
 		slots->resume_index = 0;
 	}
-	slots->resume_slot = slot;
+	slots->resume_slot = *slot;
 
 	while (slots->resume_index < slots->count && read_instance(&pending, slots->resume)) {
-		if (pending.slot >= slot)
-			return pending.slot == slot ? pending.address : 0;
+		if (pending.slot >= *slot) {
+			*slot = pending.slot;
+			return pending.address;
+		}
 		slots->resume = pending.next;
 		slots->resume_index++;
 	}
 	return 0;
+}
+
+unsigned long return_slots_find(struct return_slots *slots, unsigned long slot)
+{
+	unsigned long found = slot, address = return_slots_next(slots, &found);
+
+	return found == slot ? address : 0;
 }

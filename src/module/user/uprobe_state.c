@@ -64,6 +64,10 @@ bool uprobe_state_read(struct uprobe_state *state)
 	state->instances = utask.return_instances;
 	state->depth = utask.depth;
 	state->hit = utask_auprobe(&utask);
+	if (utask.xol_vaddr && utask.vaddr < TASK_SIZE_MAX) {
+		state->stepped = utask.vaddr;
+		state->step_slot = utask.xol_vaddr;
+	}
 	/* A forked child maps its area on the way to user space. */
 	if (!area && utask.return_instances)
 		state->trampoline = utask.dup_xol_addr;

@@ -6,9 +6,21 @@ void uretprobe_begin(struct user_walk *walk)
 {
 	const struct uprobe_state *uprobes = &walk->uprobes;
 
-	if (uprobes->instances && !uprobes->trampoline)
+	if (uprobes->instances && !uprobes->trampoline && fixup_on(walk->tally, FIXUP_URETPROBE))
 		fixup_gave_up(walk->tally, FIXUP_URETPROBE);
 	return_slots_open(&walk->returns, uprobes->instances, uprobes->depth, walk->frame.ip);
+}
+
+unsigned long unprobed_return(struct user_walk *walk, unsigned long slot, unsigned long address)
+{
+	const struct uprobe_state *uprobes = &walk->uprobes;
+
+	if (uprobes->step_slot && address - uprobes->step_slot <= LONGEST_INSTRUCTION)
+		return address - uprobes->step_slot + uprobes->stepped;
+	if (!address || address != uprobes->trampoline)
+		return address;
+	/* Left in the chain, one more trampoline would shift the kernel's own pairing. */
+	return fixup_on(walk->tally, FIXUP_URETPROBE) ? return_slots_find(&walk->returns, slot) : 0;
 }
 
 bool uretprobe_recover(struct user_walk *walk)
@@ -16,7 +28,8 @@ bool uretprobe_recover(struct user_walk *walk)
 	struct user_frame *frame = &walk->frame;
 	unsigned long caller;
 
-	if (!frame->ip || frame->ip != walk->uprobes.trampoline)
+	if (!frame->ip || frame->ip != walk->uprobes.trampoline ||
+	    !fixup_on(walk->tally, FIXUP_URETPROBE))
 		return true;
 
 	/* Newer kernels would pair a trampoline that is left in the chain with the wrong caller. */
@@ -26,6 +39,7 @@ bool uretprobe_recover(struct user_walk *walk)
 		return false;
 	}
 	frame->ip = caller;
+	frame->interrupted = false;
 	fixup_repaired(walk->tally, FIXUP_URETPROBE);
 	return true;
 }

@@ -1,83 +1,104 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The frame-pointer walk of a user stack. Where no fixup acts, it gives exactly what the kernel
- * gives. Each step stores a frame, so max_stack bounds it, whatever the process has written.
+ * The walk of a user stack. Where no fixup acts, it gives exactly what the kernel gives. Each
+ * step stores a frame, so max_stack bounds it, whatever the process has written.
  */
-#include <linux/uaccess.h>
-
 #include <callchain_fix/machine.h>
 #include <callchain_fix/user_walk.h>
 
-/* Reads up to two words. This accessor refuses while another process's memory is loaded. */
-static bool read_words(const struct user_walk *walk, unsigned long *words, unsigned long address,
-		       unsigned int count)
+#define USER_FIXUPS (BIT(FIXUP_USER_CALLER) | BIT(FIXUP_SIGNAL_FRAMES))
+#define UPROBE_FIXUPS (BIT(FIXUP_URETPROBE) | BIT(FIXUP_UPROBE_STEP))
+
+bool read_user_words(const struct user_walk *walk, unsigned long *words, unsigned long address,
+		     unsigned int count)
 {
-	const void __user *from = (const void __user *)address;
-	u32 narrow[2];
+	u32 narrow[MAX_USER_WORDS];
 	unsigned int i;
 
 	if (walk->word_size == sizeof(long))
-		return !copy_from_user_nmi(words, from, count * sizeof(long));
-	if (copy_from_user_nmi(narrow, from, count * sizeof(u32)))
+		return read_user(words, address, count * sizeof(long));
+	if (!read_user(narrow, address, count * sizeof(u32)))
 		return false;
 	for (i = 0; i < count; i++)
 		words[i] = narrow[i];
 	return true;
 }
 
+/* What some kernels do at a uprobe on an instruction that often begins a function. */
 static bool return_from_entry(struct user_walk *walk)
 {
 	struct user_frame *frame = &walk->frame;
 	unsigned long caller;
 
-	if (!read_words(walk, &caller, frame->sp, 1))
+	if (frame->ip != instruction_pointer(walk->regs) || !frame->interrupted ||
+	    !walk->uprobes.hit || !stock_walk_sees_entry(walk->uprobes.hit, walk->regs) ||
+	    !read_user_words(walk, &caller, frame->sp, 1))
 		return false;
-	frame->ip = caller;
-	frame->sp += walk->word_size;
+	*frame = (struct user_frame){
+		.ip = caller, .sp = frame->sp + walk->word_size, .fp = frame->fp,
+	};
 	return true;
 }
 
 static bool follow_fp(struct user_walk *walk)
 {
 	struct user_frame *frame = &walk->frame;
-	unsigned long record[2];
+	unsigned long record[3] = {};
 
-	if (!read_words(walk, record, frame->fp, 2))
+	/* The third word costs no more to read, and rules out most frames as signal frames. */
+	if (!read_user_words(walk, record, frame->fp, 3) &&
+	    !read_user_words(walk, record, frame->fp, 2))
 		return false;
 	*frame = (struct user_frame){
 		.ip = record[1], .sp = frame->fp + 2 * walk->word_size, .fp = record[0],
+		.no_signal = !may_begin_signal_frame(record[2], walk->word_size),
 	};
 	return true;
 }
 
+static bool step(struct user_walk *walk)
+{
+	enum step result = signal_frames_step(walk) ?: user_caller_step(walk);
+
+	if (result == STEP_FRAMED)
+		return follow_fp(walk);
+	if (result == STEP_NOT_MINE)
+		return return_from_entry(walk) || follow_fp(walk);
+	return result == STEP_TAKEN;
+}
+
 bool user_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs, struct tally *tally)
 {
-	struct user_walk walk;
-	bool at_entry;
+	struct user_walk walk = { .regs = regs, .tally = tally };
+	bool probed = uprobe_state_read(&walk.uprobes);
 
-	if (!fixup_on(tally, FIXUP_URETPROBE) || !uprobe_state_read(&walk.uprobes))
+	if (!(tally->active & (USER_FIXUPS | (probed ? UPROBE_FIXUPS : 0))))
 		return false;
 
 	walk.word_size = user_word_size(regs);
 	if (!walk.word_size) {
+		tally->gave_up |= tally->active & BIT(FIXUP_USER_CALLER);
 		if (walk.uprobes.instances)
-			fixup_gave_up(tally, FIXUP_URETPROBE);
+			tally->gave_up |= tally->active & BIT(FIXUP_URETPROBE);
 		return false;
 	}
 
-	walk.tally = tally;
 	walk.frame = (struct user_frame){
 		.ip = instruction_pointer(regs),
 		.sp = user_stack_pointer(regs),
-		.fp = frame_pointer(regs) & GENMASK(walk.word_size * BITS_PER_BYTE - 1, 0),
+		.fp = user_word(&walk, frame_pointer(regs)),
+		.interrupted = true,
 	};
-	uretprobe_begin(&walk);
-	at_entry = walk.uprobes.hit && stock_walk_sees_entry(walk.uprobes.hit, regs);
+	if (probed)
+		uretprobe_begin(&walk);
+	user_caller_begin(&walk);
 
-	while (uretprobe_recover(&walk) && !perf_callchain_store(chain, walk.frame.ip)) {
-		if (!(at_entry && return_from_entry(&walk)) && !follow_fp(&walk))
+	do {
+		if (!probed)
+			continue;
+		uprobe_step_recover(&walk);
+		if (!uretprobe_recover(&walk))
 			break;
-		at_entry = false;
-	}
+	} while (!perf_callchain_store(chain, walk.frame.ip) && step(&walk));
 	return true;
 }

@@ -264,7 +264,8 @@ static bool explain_one_byte(struct decoder *d, struct instruction *insn)
 	case 0x8f:
 		/* The other values of ModRM.reg begin AMD's XOP instructions. */
 		return !(d->reg & 7) &&
-		       set(d, insn, OP_POP, d->rm.kind == OPERAND_SUM ? d->rm.base : GPR_NONE, unknown);
+		       set(d, insn, OP_POP, d->rm.kind == OPERAND_SUM ? d->rm.base : GPR_NONE,
+			   unknown);
 	case 0x9d:
 		return set(d, insn, OP_POP, GPR_NONE, unknown);
 	case 0x70 ... 0x7f: case 0xe0 ... 0xe3:

@@ -85,7 +85,8 @@ bool is_jump_thunk(const struct code_window *code)
 	const u8 *at = code->bytes + CODE_BEFORE, *jump = STARTS(at, REX_B) ? at + 1 : at;
 
 	/* A lone `jmp *%reg` between traps. */
-	return ENDS(at, INT3) && jump[0] == 0xff && (jump[1] & ~7) == 0xe0 && STARTS(jump + 2, INT3);
+	return ENDS(at, INT3) && jump[0] == 0xff && (jump[1] & ~7) == 0xe0 &&
+	       STARTS(jump + 2, INT3);
 }
 
 /* A return is `ret`, or a jump to the kernel's return thunk. Other jumps stay in JIT code. */

@@ -64,7 +64,8 @@ static bool find_from_slot(struct kprobe_copy *copy, unsigned long ip, unsigned 
 	if (probe && (unsigned long)probe->ainsn.insn == slot)
 		copy->original = (unsigned long)probe->addr;
 	else if (decode_instruction(&jump, bytes + insn.length, sizeof(bytes) - insn.length,
-				    sizeof(long)) && jump.op == OP_JUMP && jump.operand.base == GPR_IP)
+				    sizeof(long)) &&
+		 jump.op == OP_JUMP && jump.operand.base == GPR_IP)
 		copy->original = slot + jump.length + jump.operand.displacement;
 	else
 		return false;
@@ -81,7 +82,8 @@ static bool find_from_buffer(struct kprobe_copy *copy, unsigned long ip, unsigne
 
 	/* The kprobe is the first member of what the template passes. */
 	if (!template ||
-	    copy_from_kernel_nofault(&probe, (void *)argument + MOVABS_OPCODE_SIZE, sizeof(probe)) ||
+	    copy_from_kernel_nofault(&probe, (void *)argument + MOVABS_OPCODE_SIZE,
+				     sizeof(probe)) ||
 	    !virt_addr_valid(probe) ||
 	    copy_from_kernel_nofault(&copy->original, &probe->addr, sizeof(copy->original)))
 		return false;
@@ -98,6 +100,7 @@ bool find_kprobe_copy(struct kprobe_copy *copy, unsigned long ip)
 	unsigned long buffer = slot ? 0 : slot_at(SYMBOL_KPROBE_BUFFERS, ip);
 
 	*copy = (struct kprobe_copy){};
-	return (slot ? find_from_slot(copy, ip, slot) : buffer && find_from_buffer(copy, ip, buffer)) &&
+	return (slot ? find_from_slot(copy, ip, slot) :
+		       buffer && find_from_buffer(copy, ip, buffer)) &&
 	       is_known_text(copy->original);
 }

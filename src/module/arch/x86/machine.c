@@ -14,7 +14,8 @@ void trap_registers(struct registers *regs, const struct pt_regs *trap)
 {
 	*regs = (struct registers){
 		{ trap->ax, trap->cx, trap->dx, trap->bx, trap->sp, trap->bp, trap->si, trap->di,
-		  trap->r8, trap->r9, trap->r10, trap->r11, trap->r12, trap->r13, trap->r14, trap->r15 },
+		  trap->r8, trap->r9, trap->r10, trap->r11, trap->r12, trap->r13,
+		  trap->r14, trap->r15 },
 		ALL_REGISTERS,
 	};
 }

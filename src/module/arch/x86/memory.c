@@ -3,6 +3,7 @@
 #include <linux/uaccess.h>
 
 #include <callchain_fix/instruction.h>
+#include <callchain_fix/machine.h>
 #include <callchain_fix/memory.h>
 #include <callchain_fix/probe_code.h>
 
@@ -10,8 +11,7 @@ static bool read_bytes(const struct memory *memory, void *to, unsigned long from
 {
 	if (memory->kernel_frame)
 		return !copy_from_kernel_nofault(to, (void *)from, size);
-	/* This accessor refuses kernel addresses, and while another process's memory is loaded. */
-	return !copy_from_user_nmi(to, (const void __user *)from, size);
+	return read_user(to, from, size);
 }
 
 static void fill_window(struct memory *memory, unsigned long ip)
@@ -25,7 +25,8 @@ static void fill_window(struct memory *memory, unsigned long ip)
 		return;
 	if (read_bytes(memory, memory->window, ip, sizeof(memory->window)))
 		memory->size = sizeof(memory->window);
-	else if (in_page < sizeof(memory->window) && read_bytes(memory, memory->window, ip, in_page))
+	else if (in_page < sizeof(memory->window) &&
+		 read_bytes(memory, memory->window, ip, in_page))
 		memory->size = in_page;
 }
 

@@ -11,6 +11,8 @@
 /* Bases from here up name a stack pointer that was realigned or moved by an unknown amount. */
 #define FIRST_ANONYMOUS_BASE (GPR_IP + 1)
 #define LARGEST_OFFSET (1 << 28)
+#define GOT_PUSH_SIZE 6
+#define SKIP_RED_ZONE "\x48\x8d\x64\x24\x80"
 
 #define CALLER_SAVED_32 (BIT(GPR_AX) | BIT(GPR_CX) | BIT(GPR_DX))
 #define CALLER_SAVED_64 (CALLER_SAVED_32 | BIT(GPR_SI) | BIT(GPR_DI) | BIT(GPR_8) | BIT(GPR_9) | \
@@ -110,6 +112,7 @@ static enum outcome push(struct scan *scan, struct formula value)
 {
 	struct formula *sp = &scan->path.regs[GPR_SP];
 
+	scan->path.leaving = false;
 	*sp = plus(*sp, -(s64)scan->memory.word_size);
 	return store(scan, *sp, value);
 }
@@ -126,6 +129,7 @@ static void leave(struct scan *scan)
 {
 	assign(scan, GPR_SP, scan->path.regs[GPR_FP]);
 	assign(scan, GPR_FP, pop(scan));
+	scan->path.leaving = true;
 }
 
 static enum outcome return_here(struct scan *scan, unsigned int dropped)
@@ -135,7 +139,8 @@ static enum outcome return_here(struct scan *scan, unsigned int dropped)
 
 	/* A call that never returns falls into the next function, whose slot seems to be at sp. */
 	if (slot.base >= GPR_COUNT ||
-	    (slot.base == path->call_sp.base && !slot.loaded && slot.offset <= path->call_sp.offset))
+	    (slot.base == path->call_sp.base && !slot.loaded &&
+	     slot.offset <= path->call_sp.offset))
 		return DEAD_END;
 	scan->slot = slot;
 	scan->target = pop(scan);
@@ -150,28 +155,32 @@ static enum outcome return_early(struct scan *scan)
 	return return_here(scan, 0);
 }
 
-static bool builds_frame(const struct scan *scan, const struct instruction *insn)
+/* Whether the frame pointer is being set to @record, a frame record on the stack. */
+static bool builds_frame(const struct scan *scan, struct formula record)
 {
-	const struct scan_path *path = &scan->path;
-	struct formula sp = path->regs[GPR_SP];
+	struct formula fp = scan->path.regs[GPR_FP];
 
-	if (scan->request.kind == CODE_STUB || insn->reg != GPR_FP || sp.base != GPR_SP ||
-	    insn->operand.kind != OPERAND_SUM || !same(sum_of(scan, &insn->operand), sp))
+	if (scan->request.kind == CODE_STUB || record.base != GPR_SP || record.loaded)
 		return false;
+	if (scan->request.kind == CODE_FRAMED)
+		return same(record, scan->path.regs[GPR_SP]);
 	/* Code without frames may point the register at a buffer, but not at its own copy. */
-	return scan->request.kind == CODE_FRAMED ||
-	       (path->regs[GPR_FP].base != GPR_NONE && same(load(scan, sp), path->regs[GPR_FP]));
+	return fp.base != GPR_NONE && same(load(scan, record), fp) &&
+	       (!scan->path.stores || same(scan->stores[0].address, record));
 }
 
 static enum outcome move(struct scan *scan, const struct instruction *insn)
 {
 	bool followed = scan->request.tracked & BIT(insn->reg);
+	struct formula value = followed ? value_of(scan, &insn->operand) : unknown;
 
-	if (builds_frame(scan, insn)) {
-		pop(scan);
+	if (insn->reg == GPR_FP && insn->operand.kind == OPERAND_SUM && builds_frame(scan, value)) {
+		scan->path.regs[GPR_SP] = plus(value, scan->memory.word_size);
 		return return_early(scan);
 	}
-	assign(scan, insn->reg, followed ? value_of(scan, &insn->operand) : unknown);
+	/* The dynamic linker's resolver restores its frame pointer with a move. */
+	scan->path.leaving |= insn->reg == GPR_SP && insn->operand.base == GPR_BX;
+	assign(scan, insn->reg, value);
 	return GO_ON;
 }
 
@@ -224,6 +233,27 @@ static void note_call(struct scan_path *path)
 		path->call_sp = sp;
 }
 
+/* In 32-bit code this idiom finds the GOT. No function begins with it, so the call returns. */
+static bool adds_to_address(struct scan *scan)
+{
+	const u8 *bytes;
+
+	return scan->memory.word_size == sizeof(u32) &&
+	       fetch_code(&scan->memory, scan->path.ip, &bytes) > 1 &&
+	       (bytes[0] == 0x05 || (bytes[0] == 0x81 && (bytes[1] & ~7) == 0xc0));
+}
+
+/* An optimised USDT probe steps over the red zone and calls, and its callee steps back. */
+static bool may_move_sp(struct scan *scan, const struct instruction *insn)
+{
+	const unsigned int size = sizeof(SKIP_RED_ZONE) - 1;
+	const u8 *bytes;
+
+	return !scan->memory.kernel_frame && scan->memory.word_size == sizeof(u64) &&
+	       fetch_code(&scan->memory, scan->path.ip - insn->length - size, &bytes) >= size &&
+	       !memcmp(bytes, SKIP_RED_ZONE, size);
+}
+
 static enum outcome call(struct scan *scan, const struct instruction *insn)
 {
 	/* A retpoline calls over one trap, and position-independent code over nothing. */
@@ -235,9 +265,41 @@ static enum outcome call(struct scan *scan, const struct instruction *insn)
 		clobber(scan, ALL_REGISTERS & ~(BIT(GPR_SP) | BIT(GPR_FP)));
 		return return_early(scan);
 	}
+	if (may_move_sp(scan, insn))
+		return DEAD_END;
 	clobber_caller_saved(scan);
+	if (adds_to_address(scan))
+		return GO_ON;
+	scan->path.leaving = false;
 	note_call(&scan->path);
 	return GO_ON;
+}
+
+/* As a PLT stub does. In 32-bit code bx holds the address of the GOT. */
+static bool jumps_through_got(const struct scan *scan, const struct instruction *insn)
+{
+	const struct operand *operand = &insn->operand;
+
+	if (operand->kind != OPERAND_MEMORY || operand->index != GPR_NONE)
+		return false;
+	if (scan->memory.word_size == sizeof(u64))
+		return operand->base == GPR_IP;
+	return operand->base == GPR_NONE || (operand->base == GPR_BX && insn->length == 6);
+}
+
+/* The PLT's first stub pushes the GOT's previous word, after an entry has pushed its number. */
+static bool enters_resolver(struct scan *scan, const struct instruction *insn)
+{
+	unsigned int size, word_size = scan->memory.word_size;
+	s64 previous = (s64)insn->operand.displacement - word_size;
+	struct instruction before;
+	const u8 *bytes;
+
+	size = fetch_code(&scan->memory, scan->path.ip - insn->length - GOT_PUSH_SIZE, &bytes);
+	return decode_instruction(&before, bytes, size, word_size) && before.op == OP_PUSH &&
+	       before.length == GOT_PUSH_SIZE && before.operand.base == insn->operand.base &&
+	       before.operand.displacement ==
+	       previous + (insn->operand.base == GPR_IP ? insn->length : 0);
 }
 
 static enum outcome jump(struct scan *scan, const struct instruction *insn)
@@ -246,7 +308,14 @@ static enum outcome jump(struct scan *scan, const struct instruction *insn)
 		return go_to(scan, destination(scan, insn));
 	if (scan->request.kind == CODE_STUB)
 		return push(scan, value_of(scan, &insn->operand)) ?: return_here(scan, 0);
-	return DEAD_END;
+	/* Anything else may be a switch. */
+	if (!jumps_through_got(scan, insn))
+		return scan->path.leaving ? return_early(scan) : DEAD_END;
+	if (enters_resolver(scan, insn)) {
+		pop(scan);
+		pop(scan);
+	}
+	return return_early(scan);
 }
 
 static enum outcome execute(struct scan *scan, const struct instruction *insn)
@@ -265,6 +334,8 @@ static enum outcome execute(struct scan *scan, const struct instruction *insn)
 		return push(scan, value_of(scan, &insn->operand));
 	case OP_POP:
 		assign(scan, insn->reg, pop(scan));
+		/* Compilers drop arguments by popping them into other registers. */
+		scan->path.leaving |= insn->reg == GPR_FP;
 		return GO_ON;
 	case OP_LEAVE:
 		leave(scan);
@@ -308,8 +379,11 @@ bool scan_code(struct scan *scan)
 
 	for (reg = 0; reg < GPR_COUNT; reg++)
 		path->regs[reg] = (struct formula){ .base = reg };
-	path->call_sp = scan->request.after_call ? path->regs[GPR_SP] : unknown;
+	path->ip = scan->request.ip;
+	path->call_sp = scan->request.after_call && !adds_to_address(scan) ? path->regs[GPR_SP] :
+									     unknown;
 	path->stores = 0;
+	path->leaving = false;
 	scan->slot = unknown;
 	scan->target = unknown;
 	scan->pending_count = 0;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * user_regs: in NMI the kernel samples a copy of the user's registers, and leaves out those that
- * its entry code once did not save. It saves them all now, so they are there once it has pushed them.
+ * its entry code once did not save. It saves them all now, so they are there once pushed.
  */
 #include <linux/sched/task_stack.h>
 
@@ -40,7 +40,8 @@ void user_regs_complete(struct pt_regs *sampled, const struct pt_regs *interrupt
 	}
 
 	for (i = 0; i < ARRAY_SIZE(callee_saved); i++) {
-		unsigned long *from = live + callee_saved[i], *to = (void *)sampled + callee_saved[i];
+		unsigned long *from = live + callee_saved[i];
+		unsigned long *to = (void *)sampled + callee_saved[i];
 		bool saved = (void *)from >= lowest;
 
 		*to = saved ? *from : -1;

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* User stacks: under uretprobes, without frames, under signals. The names are the victim's. */
+#include "cases.h"
+#include "observer.h"
+#include "triggers.h"
+#include "victim.h"
+
+#define MAX_NAMES 12
+/* Above the victim's own code. */
+#define HIGH_32 0x10000000
+
+struct scenario {
+	const char *function;
+	const char *probed[MAX_NAMES];
+	const char *truth[MAX_NAMES];
+	/* The stack is taken in mark(), unless one of these names another place. */
+	const char *at, *on_return_of;
+	const char *in_kernel;
+	/* The top frame is in the vDSO, and has no name. */
+	bool in_vdso;
+};
+
+static const struct scenario nested = {
+	"nested", { "nested", "outer", "inner" }, { "mark", "inner", "outer", "nested", "_start" },
+};
+
+static const struct scenario recursive = {
+	"recursive", { "recurse" },
+	{ "mark", "recurse", "recurse", "recurse", "recursive", "_start" },
+};
+
+static const struct scenario tail_call = {
+	"tail_calling", { "tail_calling", "tail_from", "tail_to" },
+	{ "mark", "tail_to", "tail_calling", "_start" },
+};
+
+static const struct scenario after_longjmp = {
+	"jumping", { "catch", "throw" }, { "mark", "catch", "jumping", "_start" },
+};
+
+static const struct scenario forked = {
+	"forking", { "forking", "outer" }, { "mark", "inner", "outer", "forking", "_start" },
+};
+
+/* The child has its parent's uretprobes here, but not yet the trampoline's mapping. */
+static const struct scenario newborn = {
+	"forking", { "forking" }, { "forking", "_start" }, .in_kernel = "calculate_sigpending",
+};
+
+static const struct scenario thread = {
+	"threading", { "threading", "outer" },
+	{ "mark", "inner", "outer", "nested", "thread_start" },
+};
+
+static const struct scenario nmi = {
+	"calling_kernel", { "calling_kernel", "ask_priority" },
+	{ "ask_priority", "calling_kernel", "_start" }, .in_kernel = SMALL_FUNCTION,
+};
+
+static const struct scenario handler = {
+	"nested", { "outer" }, { "outer", "nested", "_start" }, .on_return_of = "inner",
+};
+
+static const struct scenario first_tail_handler = {
+	"tail_calling", { "tail_calling", "tail_from" }, { "tail_calling", "_start" },
+	.on_return_of = "tail_to",
+};
+
+/* In these two, older kernels have freed the head of the list. */
+static const struct scenario last_tail_handler = {
+	"tail_calling", { "tail_calling", "tail_to" }, { "tail_calling", "_start" },
+	.on_return_of = "tail_from",
+};
+
+static const struct scenario longjmp_handler = {
+	"jumping", { "jumping", "throw" }, { "jumping", "_start" }, .on_return_of = "catch",
+};
+
+/* Nothing says who called forge(), so the chain must end there. */
+static const struct scenario unmatched = { "forging", { "forging" }, { "mark", "forge" } };
+
+static const struct scenario frameless = {
+	"frameless", {}, { "bare_inner", "bare_outer", "frameless", "_start" },
+	.on_return_of = "bare_leaf",
+};
+
+static const struct scenario frameless_probed = {
+	"frameless", { "bare_inner", "bare_outer" },
+	{ "bare_inner", "bare_outer", "frameless", "_start" },
+	.on_return_of = "bare_leaf",
+};
+
+static const struct scenario entry = {
+	"nested", {}, { "inner", "outer", "nested", "_start" }, .at = "inner",
+};
+
+static const struct scenario bare_entry = {
+	"calling_directly", {}, { "stepped", "calling_directly", "_start" }, .at = "stepped",
+};
+
+static const struct scenario pointer_entry = {
+	"calling_by_pointer", {}, { "stepped", "calling_by_pointer", "_start" }, .at = "stepped",
+};
+
+static const struct scenario vdso = {
+	"through_vdso", {}, { "libc_call", "through_vdso", "_start" }, .in_kernel = SMALL_FUNCTION,
+	.in_vdso = true,
+};
+
+static const struct scenario signalled = {
+	"signalled", {}, { "mark", "handler", "plain_restorer", "raising", "signalled", "_start" },
+};
+
+static const struct scenario signalled_aside = {
+	"signalled_aside", { "handler" },
+	{ "mark", "handler", "restorer", "raising", "signalled_aside", "_start" },
+};
+
+static const struct scenario signalled_twice = {
+	"signalled_twice", {},
+	{ "mark", "handler", "restorer", "raising", "outer_handler", "plain_restorer", "breaking",
+	  "signalled_twice", "_start" },
+};
+
+/* The copy of the instruction has just run. */
+static const struct scenario stepping = {
+	"calling_directly", { "stepped" }, { "stepped", "calling_directly", "_start" },
+	.in_kernel = "arch_uprobe_post_xol",
+};
+
+static struct observer observe(const struct scenario *scenario)
+{
+	if (scenario->in_kernel)
+		return observe_event(breakpoint_event(symbol_find(scenario->in_kernel).start),
+				     STARTED_PROGRAMS, USER_STACK);
+	return observe_event(victim_probe(scenario->on_return_of ?: scenario->at ?: "mark_point",
+					  scenario->on_return_of), THIS_CPU, USER_STACK);
+}
+
+static void run(const struct scenario *scenario, const struct image *image)
+{
+	struct observer observer;
+	struct stack truth;
+
+	victim_load(image, scenario->function);
+	victim_hook_returns(scenario->probed);
+	truth = victim_stack(scenario->truth);
+	if (scenario->in_vdso)
+		truth = anywhere_in((struct symbol){ HIGH_32, UINT32_MAX - HIGH_32 }, truth);
+	observer = observe(scenario);
+	judge_observer(&observer, victim_run, truth);
+}
+
+static void run_64(const void *scenario)
+{
+	run(scenario, &victim64_image);
+}
+
+static void run_32(const void *scenario)
+{
+	run(scenario, &victim32_image);
+}
+
+#define BOTH_WIDTHS(fixup, name, scenario) \
+	{ name, fixup, run_64, &(scenario) }, { name "_32", fixup, run_32, &(scenario) }
+
+const struct check_case user_cases[] = {
+	BOTH_WIDTHS("uretprobe", "uretprobe_nested", nested),
+	BOTH_WIDTHS("uretprobe", "uretprobe_recursive", recursive),
+	BOTH_WIDTHS("uretprobe", "uretprobe_tail_call", tail_call),
+	BOTH_WIDTHS("uretprobe", "uretprobe_longjmp", after_longjmp),
+	BOTH_WIDTHS("uretprobe", "uretprobe_fork", forked),
+	BOTH_WIDTHS("uretprobe", "uretprobe_newborn", newborn),
+	BOTH_WIDTHS("uretprobe", "uretprobe_thread", thread),
+	BOTH_WIDTHS("uretprobe", "uretprobe_nmi", nmi),
+	BOTH_WIDTHS("uretprobe", "uretprobe_handler", handler),
+	BOTH_WIDTHS("uretprobe", "uretprobe_first_tail_handler", first_tail_handler),
+	BOTH_WIDTHS("uretprobe", "uretprobe_last_tail_handler", last_tail_handler),
+	BOTH_WIDTHS("uretprobe", "uretprobe_longjmp_handler", longjmp_handler),
+	BOTH_WIDTHS("uretprobe", "uretprobe_unmatched", unmatched),
+	BOTH_WIDTHS("user_caller", "frameless", frameless),
+	BOTH_WIDTHS("user_caller", "frameless_probed", frameless_probed),
+	BOTH_WIDTHS("user_caller", "uprobe_at_push", entry),
+	BOTH_WIDTHS("user_caller", "uprobe_frameless", bare_entry),
+	BOTH_WIDTHS("user_caller", "uprobe_frameless_pointer", pointer_entry),
+	{ "frameless_vdso_32", "user_caller", run_32, &vdso },
+	BOTH_WIDTHS("signal_frames", "signal", signalled),
+	BOTH_WIDTHS("signal_frames", "signal_alternate_stack", signalled_aside),
+	BOTH_WIDTHS("signal_frames", "signal_nested", signalled_twice),
+	BOTH_WIDTHS("uprobe_step", "uprobes_page_slot", stepping),
+	{}
+};

@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * signal_frames: a handler returns to a restorer, and above that slot the kernel has saved the
+ * registers of the function that the signal interrupted. A restorer is an address that the
+ * process has registered as one, or the vDSO's; its code may not be in memory.
+ */
+#include <linux/sched/signal.h>
+#include <linux/uaccess.h>
+#include <asm/sigframe.h>
+#include <asm/vdso.h>
+
+#include <callchain_fix/machine.h>
+#include <callchain_fix/user_walk.h>
+
+/* It loads the number of sigreturn and makes the call. */
+#define RESTORER_SIZE 9
+#define UC_FLAGS_ALWAYS (UC_SIGCONTEXT_SS | UC_STRICT_RESTORE_SS)
+
+enum restorer { NO_RESTORER, PLAIN_RESTORER, RT_RESTORER };
+
+/* A 64-bit frame begins with its flags. A 32-bit one begins with what the handler may overwrite. */
+bool may_begin_signal_frame(unsigned long first_word, unsigned int word_size)
+{
+	return word_size != sizeof(long) || (first_word & ~UC_FP_XSTATE) == UC_FLAGS_ALWAYS;
+}
+
+static bool is_in(const struct user_frame *frame, unsigned long restorer)
+{
+	return restorer && frame->ip - restorer <= (frame->interrupted ? RESTORER_SIZE : 0);
+}
+
+static enum restorer vdso_restorer(const struct user_frame *frame, unsigned long *start)
+{
+	const struct mm_struct *mm = current->mm;
+	const struct vdso_image *image = mm ? mm->context.vdso_image : NULL;
+
+	if (!image || !image->sym___kernel_sigreturn)
+		return NO_RESTORER;
+	*start = (unsigned long)mm->context.vdso + image->sym___kernel_rt_sigreturn;
+	if (is_in(frame, *start))
+		return RT_RESTORER;
+	*start = (unsigned long)mm->context.vdso + image->sym___kernel_sigreturn;
+	return is_in(frame, *start) ? PLAIN_RESTORER : NO_RESTORER;
+}
+
+/* Read without the lock: another thread's sigaction() can only hide a restorer. */
+static enum restorer registered_restorer(const struct user_frame *frame, unsigned long *start)
+{
+	const struct sighand_struct *handlers = rcu_dereference_raw(current->sighand);
+	int i;
+
+	for (i = 0; handlers && i < _NSIG; i++) {
+		const struct sigaction *action = &handlers->action[i].sa;
+		unsigned long flags = READ_ONCE(action->sa_flags);
+
+		*start = (unsigned long)READ_ONCE(action->sa_restorer);
+		if (flags & SA_RESTORER && is_in(frame, *start))
+			return flags & SA_SIGINFO ? RT_RESTORER : PLAIN_RESTORER;
+	}
+	return NO_RESTORER;
+}
+
+static enum restorer find_restorer(const struct user_walk *walk, const struct user_frame *frame,
+				   unsigned long *start)
+{
+	unsigned long first_word;
+
+	if (frame->no_signal)
+		return NO_RESTORER;
+	if (walk->word_size != sizeof(long))
+		return vdso_restorer(frame, start) ?: registered_restorer(frame, start);
+	if (!read_user_words(walk, &first_word, frame->sp, 1) ||
+	    !may_begin_signal_frame(first_word, walk->word_size))
+		return NO_RESTORER;
+	return registered_restorer(frame, start);
+}
+
+bool is_restorer(const struct user_walk *walk, const struct user_frame *frame)
+{
+	unsigned long start;
+
+	return find_restorer(walk, frame, &start);
+}
+
+#define READ_CONTEXT(walk, context, address) ({						\
+	bool read = read_user(&(context), address, sizeof(context));			\
+											\
+	if (read) {									\
+		(walk)->frame = (struct user_frame){					\
+			.ip = (context).ip, .sp = (context).sp, .fp = (context).bp,	\
+			.interrupted = true,						\
+		};									\
+		(walk)->registers.value[GPR_BX] = (context).bx;				\
+	}										\
+	read;										\
+})
+
+static bool leave_64(struct user_walk *walk, unsigned long slot)
+{
+	struct sigcontext_64 context;
+
+	slot += offsetof(struct rt_sigframe, uc.uc_mcontext);
+	/* An x32 process has another layout. */
+	return read_user(&context.cs, slot + offsetof(struct sigcontext_64, cs),
+			 sizeof(context.cs)) &&
+	       context.cs == __USER_CS && READ_CONTEXT(walk, context, slot);
+}
+
+static bool leave_32(struct user_walk *walk, unsigned long slot, enum restorer kind)
+{
+#ifdef CONFIG_IA32_EMULATION
+	struct sigcontext_32 context;
+
+	slot += kind == RT_RESTORER ? offsetof(struct rt_sigframe_ia32, uc.uc_mcontext) :
+				      offsetof(struct sigframe_ia32, sc);
+	/* The kind comes from an action that may have changed since. */
+	return read_user(&context.cs, slot + offsetof(struct sigcontext_32, cs),
+			 sizeof(context.cs)) &&
+	       context.cs == __USER32_CS && READ_CONTEXT(walk, context, slot);
+#else
+	return false;
+#endif
+}
+
+enum step signal_frames_step(struct user_walk *walk)
+{
+	const struct user_frame *frame = &walk->frame;
+	unsigned long start, slot = frame->sp - walk->word_size;
+	enum restorer kind;
+	bool left;
+
+	if (!fixup_on(walk->tally, FIXUP_SIGNAL_FRAMES))
+		return STEP_NOT_MINE;
+	kind = find_restorer(walk, frame, &start);
+	if (!kind)
+		return STEP_NOT_MINE;
+
+	/* The plain 32-bit restorer first pops the signal's number. */
+	if (walk->word_size == sizeof(long))
+		left = leave_64(walk, slot);
+	else
+		left = leave_32(walk, kind == PLAIN_RESTORER && frame->ip != start ?
+				      slot - sizeof(u32) : slot, kind);
+	if (!left) {
+		fixup_gave_up(walk->tally, FIXUP_SIGNAL_FRAMES);
+		return STEP_NOT_MINE;
+	}
+	walk->registers.known = BIT(GPR_SP) | BIT(GPR_FP) | BIT(GPR_BX);
+	user_caller_resume(walk);
+	fixup_repaired(walk->tally, FIXUP_SIGNAL_FRAMES);
+	return STEP_TAKEN;
+}

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * user_caller: finds the callers of the functions at the top of the stack that have no frame,
+ * which a frame-pointer walk skips. The process controls every byte that is read here.
+ */
+#include <callchain_fix/machine.h>
+#include <callchain_fix/user_code.h>
+#include <callchain_fix/user_walk.h>
+
+#define MAX_FRAMELESS 8
+/* Instructions decoded for one function, and for one stack. */
+#define FUNCTION_BUDGET 512
+#define STACK_BUDGET 1024
+
+/* Besides sp and the frame pointer, what compilers realign the stack with. */
+#define TRACKED (BIT(GPR_SP) | BIT(GPR_FP) | BIT(GPR_BX) | BIT(GPR_CX) | BIT(GPR_10))
+
+void user_caller_resume(struct user_walk *walk)
+{
+	/* One more, to see whether the last caller has a frame. */
+	walk->frames_left = fixup_on(walk->tally, FIXUP_USER_CALLER) ? MAX_FRAMELESS + 1 : 0;
+}
+
+void user_caller_begin(struct user_walk *walk)
+{
+	trap_registers(&walk->registers, walk->regs);
+	walk->budget = STACK_BUDGET;
+	user_caller_resume(walk);
+}
+
+static bool is_return_address(struct user_walk *walk, unsigned long slot, unsigned long word)
+{
+	struct user_frame caller = {
+		.ip = unprobed_return(walk, slot, word), .sp = slot + walk->word_size,
+	};
+
+	return follows_user_call(caller.ip) || is_restorer(walk, &caller);
+}
+
+static bool holds_return_address(struct user_walk *walk, unsigned long slot, unsigned long *word)
+{
+	return read_user_words(walk, word, slot, 1) && is_return_address(walk, slot, *word);
+}
+
+static bool fp_is_frame(struct user_walk *walk)
+{
+	const struct user_frame *frame = &walk->frame;
+	unsigned long word;
+
+	return frame->fp >= frame->sp && IS_ALIGNED(frame->fp, walk->word_size) &&
+	       holds_return_address(walk, frame->fp + walk->word_size, &word);
+}
+
+static bool scan_function(struct user_walk *walk, unsigned long *slot)
+{
+	const struct user_frame *frame = &walk->frame;
+	struct scan *scan = walk->tally->scan;
+	unsigned int budget = min_t(unsigned int, walk->budget, FUNCTION_BUDGET);
+	bool found;
+
+	scan->request = (struct scan_request){
+		.ip = frame->ip, .after_call = !frame->interrupted, .tracked = TRACKED,
+		.budget = budget,
+	};
+	memory_open(&scan->memory, walk->word_size, 0);
+	if (frame->interrupted && has_hit_uprobe())
+		uncover_breakpoint(&scan->memory, frame->ip, &walk->uprobes);
+	found = scan_code(scan);
+	walk->budget -= budget - scan->request.budget;
+	return found && evaluate(scan, scan->slot, &walk->registers, slot);
+}
+
+/* Where a breakpoint hides the code, the call that has just come here shows an entry. */
+static bool was_just_called(struct user_walk *walk)
+{
+	const struct user_frame *frame = &walk->frame;
+	unsigned long word;
+
+	return frame->interrupted && read_user_words(walk, &word, frame->sp, 1) &&
+	       call_leads_to(unprobed_return(walk, frame->sp, word), frame->ip, &walk->registers,
+			     &walk->tally->scan->memory);
+}
+
+static enum step go_to_caller(struct user_walk *walk, unsigned long caller)
+{
+	const struct registers *regs = &walk->registers;
+	unsigned long fp = walk->frame.fp;
+
+	/* An unknown frame pointer ends the chain unless the caller's code gives it back. */
+	walk->frame = (struct user_frame){
+		.ip = caller,
+		.sp = user_word(walk, regs->value[GPR_SP]),
+		.fp = regs->known & BIT(GPR_FP) ? user_word(walk, regs->value[GPR_FP]) : 0,
+	};
+	walk->registers.known &= TRACKED;
+	walk->own_fp |= walk->frame.fp != fp;
+	fixup_repaired(walk->tally, FIXUP_USER_CALLER);
+	return STEP_TAKEN;
+}
+
+/* The kernel's answer stands, but a frame pointer that it would not have used must be proved. */
+static enum step leave_to_fp(struct user_walk *walk)
+{
+	return !walk->own_fp || fp_is_frame(walk) ? STEP_NOT_MINE : STEP_END;
+}
+
+static enum step give_up(struct user_walk *walk)
+{
+	walk->frames_left = 0;
+	fixup_gave_up(walk->tally, FIXUP_USER_CALLER);
+	return leave_to_fp(walk);
+}
+
+enum step user_caller_step(struct user_walk *walk)
+{
+	const struct user_frame *frame = &walk->frame;
+	struct registers *regs = &walk->registers;
+	unsigned long slot, caller;
+
+	if (!walk->frames_left)
+		return leave_to_fp(walk);
+	walk->frames_left--;
+	regs->value[GPR_SP] = frame->sp;
+	regs->value[GPR_FP] = frame->fp;
+
+	if (!scan_function(walk, &slot)) {
+		if (!was_just_called(walk) || !read_user_words(walk, &caller, frame->sp, 1))
+			return give_up(walk);
+		regs->value[GPR_SP] += walk->word_size;
+		return go_to_caller(walk, caller);
+	}
+
+	slot = user_word(walk, slot);
+	if (slot == frame->fp + walk->word_size) {
+		/* Below code that uses the frame pointer for other things, there is often more. */
+		if (!walk->own_fp)
+			walk->frames_left = 0;
+		regs->known &= BIT(GPR_SP) | BIT(GPR_FP);
+		return walk->own_fp && !fp_is_frame(walk) ? STEP_END : STEP_FRAMED;
+	}
+	/* A slot beyond a live frame means that the scan has strayed into another function. */
+	if (!walk->frames_left || slot < frame->sp || (frame->fp < slot && fp_is_frame(walk)) ||
+	    !evaluate(walk->tally->scan, walk->tally->scan->target, regs, &caller) ||
+	    !is_return_address(walk, slot, caller))
+		return give_up(walk);
+
+	scan_advance(walk->tally->scan, regs);
+	return regs->known & BIT(GPR_SP) ? go_to_caller(walk, caller) : give_up(walk);
+}

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A libFuzzer target: any bytes as code and stack. The first one chooses the kind of scan. */
+#include <assert.h>
+
+#include <callchain_fix/code.h>
+#include <callchain_fix/scan.h>
+
+#define TEXT 0x10000UL
+#define BUDGET 512
+
+static const u8 *input;
+static size_t input_size;
+static struct scan scan;
+static unsigned int fetches;
+
+/* The bytes end where the input does, so ASan sees any read past them. */
+unsigned int fetch_code(struct memory *memory, unsigned long ip, const u8 **bytes)
+{
+	size_t offset = ip - TEXT < input_size ? ip - TEXT : input_size;
+
+	fetches++;
+	*bytes = input + offset;
+	return input_size - offset;
+}
+
+bool fetch_word(const struct memory *memory, unsigned long address, unsigned long *word)
+{
+	*word = address * input[address % input_size];
+	return address % 5;
+}
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+{
+	struct registers regs = { { [GPR_SP] = 0x70000, [GPR_FP] = -8 }, ALL_REGISTERS };
+	unsigned long slot;
+
+	if (size < 2)
+		return 0;
+	input = data + 1;
+	input_size = size - 1;
+	fetches = 0;
+	scan.request = (struct scan_request){
+		.ip = TEXT,
+		.kind = (data[0] >> 4) % (CODE_STUB + 1),
+		.after_call = data[0] & 2,
+		.tracked = data[0] & 4 ? ALL_REGISTERS : BIT(GPR_SP) | BIT(GPR_FP),
+		.budget = BUDGET,
+	};
+	memory_open(&scan.memory, data[0] & 1 ? 8 : 4, 0);
+	if (scan_code(&scan)) {
+		assert(scan.slot.base < GPR_COUNT);
+		evaluate(&scan, scan.slot, &regs, &slot);
+		scan_advance(&scan, &regs);
+	}
+	/* An instruction is fetched once, with a look at one neighbour of a call or a jump. */
+	assert(fetches <= 2 * BUDGET + 1);
+	if (size >= CODE_BEFORE)
+		ends_with_call(data + size - CODE_BEFORE);
+	return 0;
+}
