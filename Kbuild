@@ -3,7 +3,8 @@
 obj-m := callchain_fix.o
 
 callchain_fix-y := $(addprefix src/module/, \
-	main.o fixups.o hooks.o symbols.o sysfs.o wrappers.o user/walk.o user/user_caller.o)
+	main.o compare.o fixups.o hooks.o self_test.o symbols.o sysfs.o wrappers.o \
+	user/walk.o user/user_caller.o)
 callchain_fix-y += $(addprefix src/module/kernel/, \
 	walk.o duplicate_top.o evidence.o fexit_repeat.o jit_frames.o kernel_caller.o \
 	kernel_ip.o kretprobe.o probe_frames.o return_hooks.o syscall_stack.o)
@@ -25,9 +26,12 @@ ccflags-remove-y := $(CC_FLAGS_FTRACE)
 probes := $(basename $(notdir $(wildcard $(src)/scripts/probes/*.c)))
 answers := $(probes:%=$(obj)/.probe-%.h)
 
+# A compiler that refuses even an empty file has not said no, and stops the build.
+try_compile = $(CC) $(c_flags) -Werror=incompatible-pointer-types -c -o $(@:.h=.o) -x c
 filechk_answer = \
-	if $(CC) $(c_flags) -Werror=incompatible-pointer-types -fsyntax-only $< 2>/dev/null; \
-	then echo "\#define HAVE_$$(echo $* | tr a-z A-Z) 1"; fi
+	if $(try_compile) $< 2>/dev/null; \
+	then echo "\#define HAVE_$$(echo $* | tr a-z A-Z) 1"; \
+	else $(try_compile) /dev/null; fi
 $(answers): $(obj)/.probe-%.h: $(src)/scripts/probes/%.c FORCE
 	$(call filechk,answer)
 

@@ -2,13 +2,14 @@
 # Targets for people. Kbuild, which DKMS calls directly, builds the module.
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
-KERNELS ?= quick
+KERNELS ?= $(if $(filter stress,$@),stress,quick)
 FUZZ_SECONDS ?= 600
+SEED ?= 1
 VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
 # Debian's own Python, which has Debian's pytest.
 PYTHON := /usr/bin/python3 -B
 
-.PHONY: module cli setup test demo fuzz lint clean
+.PHONY: module cli setup test stress demo fuzz lint clean
 module:
 	@test -d "$(KDIR)" || { echo "No kernel headers in $(KDIR): install them, or set KDIR." >&2; exit 1; }
 	$(MAKE) -C "$(KDIR)" M="$(CURDIR)" modules
@@ -24,6 +25,10 @@ setup:
 test: setup
 	@$(MAKE) -s cli test-programs
 	@$(PYTHON) -m pytest tests --kernels "$(KERNELS)" -k "$(CASE)"
+
+stress: setup
+	@$(MAKE) -s cli test-programs
+	@cd tests && $(PYTHON) stress.py "$(KERNELS)" "$(SEED)"
 
 demo: setup
 	@cd tests && $(PYTHON) demo.py "$(KERNELS)"

@@ -6,9 +6,9 @@ from textwrap import indent
 import pytest
 
 from rig import kernels
-from rig.cache import CHECKOUT, RigError
+from rig.cache import RigError
 from rig.guest import Guest
-from rig.module import CLI
+from rig.module import guest_files
 from rig.tools import tools_root
 
 
@@ -61,8 +61,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def booted(kernel):
-    files = [CLI, *(CHECKOUT / "build/guest").iterdir(), *kernel.test_modules]
-    with Guest(kernel, files) as guest:
+    with Guest(kernel, guest_files(kernel)) as guest:
         yield guest
 
 
@@ -70,7 +69,7 @@ def booted(kernel):
 def guest(booted):
     """A guest with none of the project's modules loaded."""
     yield booted
-    if booted.failed:
+    if booted.failed or booted.options:
         booted.reboot()
     names = " ".join(path.stem for path in booted.files if path.suffix == ".ko")
     booted.run(f"for name in {names}; do test ! -d /sys/module/$name || rmmod $name; done")

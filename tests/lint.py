@@ -1,4 +1,4 @@
-"""`make lint`: style for all code; sparse, W=1 and the ban on indirect calls for the module."""
+"""`make lint`: style for all code; sparse, W=1, indirect calls and stack use for the module."""
 
 import re
 import sys
@@ -7,9 +7,12 @@ from pathlib import Path
 
 from rig import kernels
 from rig.cache import CHECKOUT, RigError, cached, run, say
+from rig.call_graph import CallGraph
 
 # The oldest kernel, and the newest, which has IBT. Only the oldest suits its suite's sparse.
 COMPILE_FOR = {"5.10": "W=1 C=1 CF=-Wsparse-error", "7.3": "W=1"}
+# What docs/safety.md promises.
+MAX_STACK_BYTES = 2560
 # These rules ask for what only the kernel's tree has, or forbid what inline assembly needs.
 USER_SPACE_EXEMPTIONS = ("PREFER_DEFINED_ATTRIBUTE_MACRO,PREFER_KERNEL_TYPES,NEW_TYPEDEFS,"
                          "PREFER_ALIGNED,PREFER_PRINTF,ARRAY_SIZE,EMBEDDED_FUNCTION_NAME,"
@@ -51,17 +54,34 @@ def indirect_branches(object_file):
     return re.findall(r"^.*(?:\b(?:call|jmp)q? +\*|__x86_indirect_).*$", code, re.M)
 
 
+def stack_bytes(build_directory):
+    """The most that the module's own frames take for one sample."""
+    graph = CallGraph(build_directory)
+    walk = max(map(graph.depth, ("wrap_callchain_kernel", "wrap_callchain_user")))
+    if not walk:
+        raise RigError("the compiler gave no call graph")
+    # The walks run under the wrapper of get_perf_callchain, but not under its search.
+    outer = sum(size for name, size in graph.frames.items()
+                if re.search("wrap_get_callchain|get_syscall_callchain", name))
+    return max(outer + walk,
+               *(graph.depth(name) for name in graph.frames if name.startswith("wrap_")))
+
+
 def module():
     for name, options in COMPILE_FOR.items():
         with tempfile.TemporaryDirectory() as work:
             output = kernels.listed()[name].run_with_headers(
-                f'make -C "$KDIR" M="$PWD" {options} modules', work)
+                f'make -C "$KDIR" M="$PWD" {options} KCFLAGS=-fcallgraph-info=su modules', work)
             if re.search(r"\b(warning|error)\b", output, re.I):
                 raise RigError(f"{name}:\n{output}")
             if "C=1" in options and "CHECK" not in output:
                 raise RigError(f"{name}: sparse did not run:\n{output}")
             if found := indirect_branches(Path(work) / "callchain_fix.ko"):
                 raise RigError(f"{name}: with IBT these would crash:\n" + "\n".join(found))
+            used = stack_bytes(work)
+            say(f"{name}: a sample takes up to {used} bytes of stack")
+            if used > MAX_STACK_BYTES:
+                raise RigError(f"{name}: that is more than {MAX_STACK_BYTES}")
 
 
 def main():

@@ -7,10 +7,28 @@ host_programs := $(patsubst tests/host/%.c,build/host/%,$(wildcard tests/host/*.
 .PHONY: test-programs
 test-programs: $(guest_programs) build/guest/check-global $(host_programs)
 
-build/guest/%: tests/programs/%.c tests/programs.mk
+support := tests/support/support.c src/cli/events.c tests/support/support.h src/cli/events.h
+guest_flags := -O2 -Wall -Werror -D_GNU_SOURCE -fno-omit-frame-pointer -static \
+	-Wl,--eh-frame-hdr -Isrc/cli -Itests/support
+
+build/guest/%: tests/programs/%.c $(support) tests/programs.mk
 	@mkdir -p $(@D)
-	$(CC) -O2 -Wall -Werror -D_GNU_SOURCE -fno-omit-frame-pointer -static -Wl,--eh-frame-hdr \
-		$< -o $@
+	$(CC) $(guest_flags) $(filter %.c,$^) $(cli_libraries) -o $@
+
+test-programs: $(addprefix build/guest/,stress misbehave misbehave32 stacks.bpf.o)
+
+build/guest/stress: $(addprefix tests/stress/,main.c churn.c samplers.c stress.h) $(support)
+	@mkdir -p $(@D)
+	$(CC) $(guest_flags) $(filter %.c,$^) $(cli_libraries) -o $@
+
+build/guest/misbehave build/guest/misbehave32: $(support) \
+		$(addprefix tests/stress/,misbehave.c hostile.c misbehave.h)
+	@mkdir -p $(@D)
+	$(CC) $(guest_flags) $(if $(filter %32,$@),-m32 $(asm_headers)) $(filter %.c,$^) -o $@
+
+build/guest/stacks.bpf.o: tests/stress/stacks.bpf.c
+	@mkdir -p $(@D)
+	$(CLANG) -target bpf -O2 -g -Wall -Werror $(asm_headers) -c $< -o $@
 
 build/guest/check-global: tests/cases/global_state.c $(filter-out build/cli/cases/%,$(cli_objects))
 	@mkdir -p $(@D)
@@ -32,32 +50,32 @@ build/fuzz-scan: tests/fuzz/scan.c $(addprefix src/module/arch/x86/,scan.c decod
 		-Iinclude -Itests/host/include $(filter %.c,$^) -o $@
 
 # What step-oracle steps: built with frame pointers, and otherwise as usual.
-workloads := $(addprefix build/guest/,$(foreach name,words words32 words-clang shapes ranks paths, \
+workloads := $(addprefix build/workloads/,$(foreach name,words words32 words-clang shapes ranks paths, \
 	$(name)-O0 $(name)-O2))
-test-programs: build/fuzz-scan $(workloads) build/guest/ld-linux.so.2 build/guest/libc.so.6
+test-programs: build/fuzz-scan $(workloads) build/workloads/ld-linux.so.2 build/workloads/libc.so.6
 
-build/guest/words-O%: tests/workloads/words.c
+build/workloads/words-O%: tests/workloads/words.c
 	@mkdir -p $(@D)
 	$(CC) -O$* -fno-omit-frame-pointer $< -o $@
 
-build/guest/words-clang-O%: tests/workloads/words.c
+build/workloads/words-clang-O%: tests/workloads/words.c
 	@mkdir -p $(@D)
 	$(CLANG) -O$* -fno-omit-frame-pointer -fcf-protection $< -o $@
 
-build/guest/words32-O%: tests/workloads/words.c
+build/workloads/words32-O%: tests/workloads/words.c
 	@mkdir -p $(@D)
 	$(CC) -O$* -fno-omit-frame-pointer $(link_32) $< -o $@
 
-build/guest/shapes-O%: tests/workloads/shapes.cc
+build/workloads/shapes-O%: tests/workloads/shapes.cc
 	@mkdir -p $(@D)
 	$(CXX) -O$* -fno-omit-frame-pointer $< -o $@
 
-build/guest/ranks-O%: tests/workloads/ranks.go
+build/workloads/ranks-O%: tests/workloads/ranks.go
 	@mkdir -p $(@D)
 	GOCACHE=$(CURDIR)/build/go go build $(if $(filter 0,$*),-gcflags='-N -l') -o $@ $<
 
 # Rust's own library has no frame pointers, so it is kept apart from the program's code.
-build/guest/paths-O%: tests/workloads/paths.rs
+build/workloads/paths-O%: tests/workloads/paths.rs
 	@mkdir -p $(@D)
 	/usr/bin/rustc -C opt-level=$* -C force-frame-pointers -C prefer-dynamic \
 		-C link-arg=-Wl,-rpath=/tmp/bin $< -o $@
@@ -65,12 +83,12 @@ build/guest/paths-O%: tests/workloads/paths.rs
 
 # The guests have no 32-bit libraries of their own.
 link_32 = -m32 $(asm_headers) -Wl,--dynamic-linker=/tmp/bin/ld-linux.so.2,-rpath=/tmp/bin
-build/guest/ld-linux.so.2 build/guest/libc.so.6: build/guest/%: /usr/lib32/%
+build/workloads/ld-linux.so.2 build/workloads/libc.so.6: build/workloads/%: /usr/lib32/%
 	@mkdir -p $(@D)
 	cp $< $@
 
-build/guest/waiter build/guest/waiter32: tests/workloads/waiter.c
+build/workloads/waiter build/workloads/waiter32: tests/workloads/waiter.c
 	@mkdir -p $(@D)
 	$(CC) -O2 -fno-omit-frame-pointer $(if $(filter %32,$@),$(link_32)) $< -o $@
 
-test-programs: build/guest/waiter build/guest/waiter32
+test-programs: build/workloads/waiter build/workloads/waiter32

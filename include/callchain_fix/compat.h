@@ -71,6 +71,16 @@ static __always_inline void redirect_to(struct ftrace_regs *regs, unsigned long 
 #endif
 }
 
+/* Older kernels walk by the width of the program, though it may run code of the other. */
+static inline bool stock_walks_other_width(struct pt_regs *regs)
+{
+#ifdef TIF_IA32
+	return test_thread_flag(TIF_IA32) ? user_64bit_mode(regs) : !user_64bit_mode(regs);
+#else
+	return false;
+#endif
+}
+
 /* A task's pending kretprobes: first in a hash table, then in a list, then among its rethooks. */
 #ifdef CONFIG_KRETPROBE_ON_RETHOOK
 #define return_record rethook_node

@@ -40,14 +40,23 @@ struct fixup_status {
 	char reason[160];
 };
 
+enum walk_mode {
+	MODE_REPAIR,
+	/* Count what would be repaired, and change nothing. */
+	MODE_DRY_RUN,
+	/* Walk even though no fixup is active. */
+	MODE_SELF_TEST,
+};
+
 /*
- * What the fixups did to one stack, as masks of BIT(fixup_id). @active is read once, so a
- * parameter that changes during a walk does not change that walk.
+ * What the fixups did to one stack, as masks of BIT(fixup_id). @active and @mode are read once,
+ * so a parameter that changes during a walk does not change that walk.
  */
 struct tally {
 	unsigned long active;
 	unsigned long repaired;
 	unsigned long gave_up;
+	enum walk_mode mode;
 	/* This walk's own, until it ends. */
 	struct scan *scan;
 };
@@ -62,13 +71,15 @@ enum step {
 };
 
 struct counters {
-	unsigned long stacks;
+	unsigned long stacks, compared, mismatched;
 	unsigned long repaired[FIXUP_COUNT];
 	unsigned long gave_up[FIXUP_COUNT];
 };
 
 DECLARE_PER_CPU(struct counters, counters);
 extern unsigned long active_fixups;
+/* Those that this kernel needs and has the symbols for, whether or not they are on. */
+extern unsigned long possible_fixups;
 
 int fixups_init(void);
 void fixups_exit(void);
@@ -78,6 +89,11 @@ struct fixup_status fixup_status(enum fixup_id id);
 static inline bool fixup_on(const struct tally *tally, enum fixup_id id)
 {
 	return tally->active & BIT(id);
+}
+
+static inline bool walk_is_wanted(const struct tally *tally, unsigned long fixups)
+{
+	return tally->active & fixups || tally->mode == MODE_SELF_TEST;
 }
 
 static inline void fixup_repaired(struct tally *tally, enum fixup_id id)

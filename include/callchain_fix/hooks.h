@@ -15,8 +15,17 @@ enum hook_id {
 	HOOK_COUNT
 };
 
+/* Unless @err is 0: why a function cannot be used, as the rest of a sentence about it. */
+struct refusal {
+	int err;
+	const char *cause;
+};
+
+#define REFUSAL_MISSING ((struct refusal){ \
+	-ENOENT, "is missing from this kernel, or cannot be traced" })
+
 /* The caller serialises these. Sets of hooks are masks of BIT(hook_id). */
-int hook_attach(enum hook_id id);
+struct refusal hook_attach(enum hook_id id);
 void hooks_detach_all_but(unsigned long keep);
 void hooks_exit(void);
 enum symbol_id hook_symbol(enum hook_id id);

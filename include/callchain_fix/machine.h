@@ -32,7 +32,7 @@ bool is_ordinary_memory(const void *address);
 /* @ip must be kernel text or lie in module space. Bytes on an unmapped page read as a trap. */
 bool read_kernel_code(struct code_window *code, unsigned long ip);
 
-/* 8 or 4, or 0 for vm86 and for segments that may have a base. */
+/* 8 or 4, or 0 for vm86, segments that may have a base, and a width that the kernel mistakes. */
 unsigned int user_word_size(struct pt_regs *regs);
 /* Whether the kernel's own walk takes this uprobe for the entry of a function. */
 bool stock_walk_sees_entry(const struct arch_uprobe *probe, struct pt_regs *regs);

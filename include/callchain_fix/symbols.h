@@ -17,11 +17,13 @@
 enum symbol_id {
 	SYMBOL_FTRACE_LOCATION,
 	SYMBOL_EXTENT,
+	SYMBOL_FTRACE_ENABLED,
 	SYMBOL_GET_CALLCHAIN,
 	SYMBOL_CALLCHAIN_KERNEL,
 	SYMBOL_CALLCHAIN_USER,
 	SYMBOL_GET_REGS_USER,
 	SYMBOL_COPY_FROM_USER,
+	SYMBOL_EVENT_OUTPUT,
 	SYMBOL_GET_STACK_INFO,
 	SYMBOL_GUEST_FLAGS,
 	SYMBOL_KERNEL_TEXT,
@@ -66,6 +68,7 @@ DECLARE_STATIC_CALL(stock_callchain_kernel, perf_callchain_kernel);
 DECLARE_STATIC_CALL(stock_callchain_user, perf_callchain_user);
 DECLARE_STATIC_CALL(stock_get_regs_user, perf_get_regs_user);
 DECLARE_STATIC_CALL(stock_copy_from_user, copy_from_user_nmi);
+DECLARE_STATIC_CALL(call_event_output, perf_event_output);
 DECLARE_STATIC_CALL(call_symbol_extent, kallsyms_lookup_size_offset);
 DECLARE_STATIC_CALL(call_get_stack_info, get_stack_info);
 DECLARE_STATIC_CALL(call_guest_flags, guest_flags_type);

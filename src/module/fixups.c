@@ -15,7 +15,7 @@ struct fixup {
 	const char *not_needed;
 };
 
-#define WALK_SYMBOLS BIT(SYMBOL_GUEST_FLAGS)
+#define WALK_SYMBOLS (BIT(SYMBOL_GUEST_FLAGS) | BIT(SYMBOL_EVENT_OUTPUT))
 #define KERNEL_WALK_SYMBOLS (WALK_SYMBOLS | BIT(SYMBOL_KERNEL_TEXT))
 #define SCAN_SYMBOLS (KERNEL_WALK_SYMBOLS | BIT(SYMBOL_EXTENT))
 #define HOOK_CODE_SYMBOLS (BIT(SYMBOL_IS_FTRACE_TRAMPOLINE) | BIT(SYMBOL_FTRACE_CALLER) | \
@@ -53,6 +53,7 @@ static const struct fixup fixups[FIXUP_COUNT] = {
 };
 
 unsigned long active_fixups __read_mostly;
+unsigned long possible_fixups __ro_after_init;
 
 /* Guards what follows, the writes to active_fixups, and the hooks. */
 static DEFINE_MUTEX(fixups_lock);
@@ -76,29 +77,26 @@ struct fixup_status fixup_status(enum fixup_id id)
 	return status;
 }
 
-static const char *describe(int err)
-{
-	switch (err) {
-	case -ENOENT:
-		return "is missing from this kernel, or cannot be traced";
-	case -EBUSY:
-		return "is taken by a livepatch or another tracer, or kernel.ftrace_enabled is 0";
-	case -EOPNOTSUPP:
-		return "has an unknown signature";
-	default:
-		return "cannot be hooked";
-	}
-}
-
-static int refuse(enum fixup_id id, enum symbol_id symbol, int err)
+static int refuse(enum fixup_id id, enum symbol_id symbol, struct refusal refusal)
 {
 	struct fixup_status *status = &statuses[id];
 
-	status->state = err == -EBUSY ? FIXUP_CONFLICT : FIXUP_UNSUPPORTED;
+	status->state = refusal.err == -EBUSY ? FIXUP_CONFLICT : FIXUP_UNSUPPORTED;
 	snprintf(status->reason, sizeof(status->reason), "%s %s (%pe)",
-		 symbol_name(symbol), describe(err), ERR_PTR(err));
+		 symbol_name(symbol), refusal.cause, ERR_PTR(refusal.err));
 	pr_warn("%s refused: %s\n", fixups[id].name, status->reason);
-	return err;
+	return refusal.err;
+}
+
+/* The first one, or SYMBOL_COUNT. */
+static enum symbol_id missing_symbol(const struct fixup *fixup)
+{
+	int symbol;
+
+	for_each_set_bit(symbol, &fixup->symbols, SYMBOL_COUNT)
+		if (!symbol_addresses[symbol])
+			return symbol;
+	return SYMBOL_COUNT;
 }
 
 /* Brings one fixup's state in line with its parameter. */
@@ -106,7 +104,7 @@ static int settle(enum fixup_id id)
 {
 	const struct fixup *fixup = &fixups[id];
 	struct fixup_status *status = &statuses[id];
-	int symbol, err;
+	struct refusal refusal;
 
 	*status = (struct fixup_status){ FIXUP_OFF };
 	if (!wanted[id])
@@ -118,13 +116,12 @@ static int settle(enum fixup_id id)
 		return 0;
 	}
 
-	for_each_set_bit(symbol, &fixup->symbols, SYMBOL_COUNT)
-		if (!symbol_addresses[symbol])
-			return refuse(id, symbol, -ENOENT);
+	if (!(possible_fixups & BIT(id)))
+		return refuse(id, missing_symbol(fixup), REFUSAL_MISSING);
 
-	err = hook_attach(fixup->hook);
-	if (err)
-		return refuse(id, hook_symbol(fixup->hook), err);
+	refusal = hook_attach(fixup->hook);
+	if (refusal.err)
+		return refuse(id, hook_symbol(fixup->hook), refusal);
 
 	status->state = FIXUP_ACTIVE;
 	return 0;
@@ -134,7 +131,8 @@ static int settle(enum fixup_id id)
 static void publish(void)
 {
 	unsigned long active = 0, hooks = 0;
-	int id, err;
+	struct refusal refusal;
+	int id;
 
 	for (id = 0; id < FIXUP_COUNT; id++) {
 		if (statuses[id].state != FIXUP_ACTIVE)
@@ -145,10 +143,12 @@ static void publish(void)
 	WRITE_ONCE(active_fixups, active);
 	hooks_detach_all_but(hooks);
 
-	err = active ? hook_attach(HOOK_GET_CALLCHAIN) : 0;
-	if (err)
-		pr_warn("stacks are not counted: %s %s (%pe)\n",
-			symbol_name(SYMBOL_GET_CALLCHAIN), describe(err), ERR_PTR(err));
+	if (!active)
+		return;
+	refusal = hook_attach(HOOK_GET_CALLCHAIN);
+	if (refusal.err)
+		pr_warn("stacks are not counted: %s %s (%pe)\n", symbol_name(SYMBOL_GET_CALLCHAIN),
+			refusal.cause, ERR_PTR(refusal.err));
 }
 
 static void __init log_active(void)
@@ -164,6 +164,10 @@ static void __init log_active(void)
 int __init fixups_init(void)
 {
 	int id, err = 0;
+
+	for (id = 0; id < FIXUP_COUNT; id++)
+		if (!fixups[id].not_needed && missing_symbol(&fixups[id]) == SYMBOL_COUNT)
+			possible_fixups |= BIT(id);
 
 	mutex_lock(&fixups_lock);
 	for (id = 0; id < FIXUP_COUNT; id++)

@@ -3,12 +3,12 @@
 #include <linux/rcupdate.h>
 #include <linux/sched.h>
 
-#include <callchain_fix/hooks.h>
+#include <callchain_fix/self_test.h>
 
 struct hook {
 	enum symbol_id symbol;
 	void *wrapper;
-	bool attached;
+	bool attached, tested;
 	struct ftrace_ops ops;
 };
 
@@ -41,25 +41,16 @@ static void empty_filter(struct hook *hook)
 	ftrace_set_filter(&hook->ops, NULL, 0, 1);
 }
 
-int hook_attach(enum hook_id id)
+static int redirect_function(struct hook *hook)
 {
-	struct hook *hook = &hooks[id];
-	unsigned long site = symbol_addresses[hook->symbol];
 	int err;
-
-	if (hook->attached)
-		return 0;
-	if (!site)
-		return -ENOENT;
-	if (!hook->wrapper)
-		return -EOPNOTSUPP;
 
 	/* Without PERMANENT, kernel.ftrace_enabled=0 would switch the hook off unnoticed. */
 	hook->ops.func = redirect;
 	hook->ops.flags |= FTRACE_OPS_FL_IPMODIFY | FTRACE_OPS_FL_PERMANENT |
 			   REDIRECT_REGS_FLAG | REDIRECT_RECURSION_FLAG;
 
-	err = ftrace_set_filter_ip(&hook->ops, site, 0, 1);
+	err = ftrace_set_filter_ip(&hook->ops, symbol_addresses[hook->symbol], 0, 1);
 	if (err)
 		return err;
 	err = register_ftrace_function(&hook->ops);
@@ -81,6 +72,46 @@ static void hook_detach(struct hook *hook)
 	}
 	empty_filter(hook);
 	hook->attached = false;
+	hook->tested = false;
+}
+
+static const char *ftrace_cause(int err)
+{
+	const int *enabled = (void *)symbol_addresses[SYMBOL_FTRACE_ENABLED];
+
+	if (err == -ENODEV)
+		return "cannot be hooked: ftrace has shut itself down";
+	if (err != -EBUSY)
+		return "cannot be hooked";
+	if (enabled && !READ_ONCE(*enabled))
+		return "cannot be hooked while kernel.ftrace_enabled is 0";
+	return "is taken by a livepatch or another tracer";
+}
+
+struct refusal hook_attach(enum hook_id id)
+{
+	struct hook *hook = &hooks[id];
+	struct refusal refusal = {};
+
+	if (hook->tested)
+		return refusal;
+	if (!symbol_addresses[hook->symbol])
+		return REFUSAL_MISSING;
+	if (!hook->wrapper)
+		return (struct refusal){ -EOPNOTSUPP, "has an unknown signature" };
+
+	refusal.err = hook->attached ? 0 : redirect_function(hook);
+	if (refusal.err) {
+		refusal.cause = ftrace_cause(refusal.err);
+		return refusal;
+	}
+
+	/* Meanwhile the wrapper passes through, because none of its fixups is active. */
+	refusal = self_test(id);
+	hook->tested = !refusal.err;
+	if (refusal.err)
+		hook_detach(hook);
+	return refusal;
 }
 
 void hooks_detach_all_but(unsigned long keep)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finds the kernel's unexported symbols once, at load, and points the static calls at them. */
 #include <callchain_fix/compat.h>
+#include <callchain_fix/machine.h>
 #include <callchain_fix/symbols.h>
 
 struct symbol {
@@ -22,6 +23,7 @@ DEFINE_STATIC_CALL_NULL(stock_callchain_user, perf_callchain_user);
 DEFINE_STATIC_CALL_NULL(stock_get_regs_user, perf_get_regs_user);
 /* The walks need this one even where it cannot be hooked. */
 DEFINE_STATIC_CALL(stock_copy_from_user, copy_from_user_nmi);
+DEFINE_STATIC_CALL_NULL(call_event_output, perf_event_output);
 DEFINE_STATIC_CALL_NULL(call_symbol_extent, kallsyms_lookup_size_offset);
 DEFINE_STATIC_CALL_NULL(call_get_stack_info, get_stack_info);
 DEFINE_STATIC_CALL_NULL(call_guest_flags, guest_flags_type);
@@ -36,6 +38,7 @@ DEFINE_STATIC_CALL_NULL(call_is_insn_slot, __is_insn_slot_addr);
 static const struct symbol symbols[SYMBOL_COUNT] = {
 	[SYMBOL_FTRACE_LOCATION] = { { "ftrace_location" }, CALLED_BY(call_ftrace_location) },
 	[SYMBOL_EXTENT] = { { "kallsyms_lookup_size_offset" }, CALLED_BY(call_symbol_extent) },
+	[SYMBOL_FTRACE_ENABLED] = { { "ftrace_enabled" } },
 	[SYMBOL_GET_CALLCHAIN] = {
 		{ "get_perf_callchain" }, CALLED_BY(stock_get_callchain), .wrapped = true },
 	[SYMBOL_CALLCHAIN_KERNEL] = {
@@ -46,6 +49,7 @@ static const struct symbol symbols[SYMBOL_COUNT] = {
 		{ "perf_get_regs_user" }, CALLED_BY(stock_get_regs_user), .wrapped = true },
 	[SYMBOL_COPY_FROM_USER] = {
 		{ "copy_from_user_nmi" }, CALLED_BY(stock_copy_from_user), .wrapped = true },
+	[SYMBOL_EVENT_OUTPUT] = { { "perf_event_output" }, CALLED_BY(call_event_output) },
 	[SYMBOL_GET_STACK_INFO] = { { "get_stack_info" }, CALLED_BY(call_get_stack_info) },
 	[SYMBOL_GUEST_FLAGS] = { { GUEST_FLAGS_FUNCTION }, CALLED_BY(call_guest_flags) },
 	[SYMBOL_KERNEL_TEXT] = { { "__kernel_text_address" }, CALLED_BY(call_kernel_text) },
@@ -107,13 +111,23 @@ static int __init find_lookup_function(void)
 	return 0;
 }
 
+static unsigned long __init look_up(const char *name)
+{
+	unsigned long address = static_call(call_lookup_name)(name);
+
+	/* Older kernels search the whole table for each name. */
+	cond_resched();
+	/* A module's symbol of that name is something else, and can be unloaded. */
+	return in_module_space(address) ? 0 : address;
+}
+
 static unsigned long __init find(const struct symbol *symbol)
 {
 	unsigned long address = 0;
 	int i;
 
 	for (i = 0; !address && i < ARRAY_SIZE(symbol->names) && symbol->names[i]; i++)
-		address = static_call(call_lookup_name)(symbol->names[i]);
+		address = look_up(symbol->names[i]);
 	if (!address || !symbol->wrapped)
 		return address;
 	if (!symbol_addresses[SYMBOL_FTRACE_LOCATION])

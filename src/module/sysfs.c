@@ -34,6 +34,16 @@ static ssize_t stacks_show(struct kobject *directory, struct kobj_attribute *fil
 	return show_sum(page, &counters.stacks);
 }
 
+static ssize_t compared_show(struct kobject *directory, struct kobj_attribute *file, char *page)
+{
+	return show_sum(page, &counters.compared);
+}
+
+static ssize_t mismatched_show(struct kobject *directory, struct kobj_attribute *file, char *page)
+{
+	return show_sum(page, &counters.mismatched);
+}
+
 static ssize_t repaired_show(struct kobject *directory, struct kobj_attribute *file, char *page)
 {
 	return show_sum(page, &counters.repaired[fixup_of(directory)]);
@@ -65,12 +75,16 @@ static ssize_t reason_show(struct kobject *directory, struct kobj_attribute *fil
 }
 
 static struct kobj_attribute stacks_file = __ATTR_RO(stacks);
+static struct kobj_attribute compared_file = __ATTR_RO(compared);
+static struct kobj_attribute mismatched_file = __ATTR_RO(mismatched);
 static struct kobj_attribute state_file = __ATTR_RO(state);
 static struct kobj_attribute reason_file = __ATTR_RO(reason);
 static struct kobj_attribute repaired_file = __ATTR_RO(repaired);
 static struct kobj_attribute gave_up_file = __ATTR_RO(gave_up);
 
-static const struct attribute *top_files[] = { &stacks_file.attr, NULL };
+static const struct attribute *top_files[] = {
+	&stacks_file.attr, &compared_file.attr, &mismatched_file.attr, NULL
+};
 static const struct attribute *fixup_files[] = {
 	&state_file.attr, &reason_file.attr, &repaired_file.attr, &gave_up_file.attr, NULL
 };

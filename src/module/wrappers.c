@@ -3,10 +3,11 @@
  * What runs in place of the kernel's functions. Everything from here down runs in any context,
  * NMI included: it takes no lock, allocates nothing, and never sleeps, faults or prints.
  */
-#include <callchain_fix/hooks.h>
-#include <callchain_fix/kernel_walk.h>
+#include <linux/moduleparam.h>
+
+#include <callchain_fix/compare.h>
+#include <callchain_fix/self_test.h>
 #include <callchain_fix/user_regs.h>
-#include <callchain_fix/user_walk.h>
 
 /* Task, softirq, interrupt and NMI. */
 #define NESTED_WALKS 4
@@ -19,10 +20,17 @@ struct workspace {
 DEFINE_PER_CPU(struct counters, counters);
 static struct workspace __percpu *workspaces __ro_after_init;
 
+static bool dry_run __read_mostly;
+module_param(dry_run, bool, 0644);
+MODULE_PARM_DESC(dry_run, "Give the kernel's stacks, and only count the repairs (default: off)");
+
 int __init wrappers_init(void)
 {
 	workspaces = alloc_percpu(struct workspace);
-	return workspaces ? 0 : -ENOMEM;
+	if (workspaces)
+		return 0;
+	pr_err("cannot allocate %zu bytes for each CPU\n", sizeof(struct workspace));
+	return -ENOMEM;
 }
 
 void wrappers_exit(void)
@@ -42,6 +50,7 @@ static struct tally begin_walk(void)
 		return (struct tally){};
 	return (struct tally){
 		.active = READ_ONCE(active_fixups),
+		.mode = READ_ONCE(dry_run) ? MODE_DRY_RUN : MODE_REPAIR,
 		.scan = &this_cpu_ptr(workspaces)->scans[outer],
 	};
 }
@@ -76,7 +85,7 @@ static noinline struct perf_callchain_entry *get_syscall_callchain(CALLCHAIN_PAR
 	struct tally tally = begin_walk();
 	struct pt_regs start;
 
-	if (syscall_stack_find(&start, &tally))
+	if (syscall_stack_find(&start, &tally) && tally.mode == MODE_REPAIR)
 		regs = &start;
 	end_walk(&tally);
 	return static_call(stock_get_callchain) CALLCHAIN_ARGUMENTS;
@@ -84,7 +93,10 @@ static noinline struct perf_callchain_entry *get_syscall_callchain(CALLCHAIN_PAR
 
 struct perf_callchain_entry *wrap_get_callchain(CALLCHAIN_PARAMETERS)
 {
-	this_cpu_inc(counters.stacks);
+	if (in_self_test() && !max_stack)
+		self_test_fired(HOOK_GET_CALLCHAIN);
+	else
+		this_cpu_inc(counters.stacks);
 	/* Only perf adds marks, and its user registers are all that hides the kernel's frames. */
 	if (!add_mark && kernel && !user && !crosstask && syscall_stack_may_act(regs))
 		return get_syscall_callchain CALLCHAIN_ARGUMENTS;
@@ -92,28 +104,46 @@ struct perf_callchain_entry *wrap_get_callchain(CALLCHAIN_PARAMETERS)
 }
 #endif
 
-void wrap_callchain_kernel(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs)
+static void count_comparison(enum comparison result)
+{
+	if (result != WALKS_NOT_COMPARED)
+		this_cpu_inc(counters.compared);
+	if (result == WALKS_DIFFER)
+		this_cpu_inc(counters.mismatched);
+}
+
+static __always_inline void wrap_walk(enum hook_id hook, struct perf_callchain_entry_ctx *chain,
+				      struct pt_regs *regs)
 {
 	struct tally tally = begin_walk();
 
-	if (!may_walk(&tally, regs) || !kernel_walk(chain, regs, &tally))
-		static_call(stock_callchain_kernel)(chain, regs);
+	if (in_self_test() && !chain->max_stack)
+		self_test_walk(hook, regs, tally.scan);
+	else if (!may_walk(&tally, regs))
+		stock_walk(hook, chain, regs);
+	else if (tally.mode == MODE_DRY_RUN)
+		count_comparison(compare_walks(hook, chain, regs, &tally));
+	else if (!own_walk(hook, chain, regs, &tally))
+		stock_walk(hook, chain, regs);
 	end_walk(&tally);
+}
+
+void wrap_callchain_kernel(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs)
+{
+	wrap_walk(HOOK_KERNEL_WALK, chain, regs);
 }
 
 void wrap_callchain_user(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs)
 {
-	struct tally tally = begin_walk();
-
-	if (!may_walk(&tally, regs) || !user_walk(chain, regs, &tally))
-		static_call(stock_callchain_user)(chain, regs);
-	end_walk(&tally);
+	wrap_walk(HOOK_USER_WALK, chain, regs);
 }
 
 void wrap_get_regs_user(struct perf_regs *sampled, struct pt_regs *regs)
 {
 	struct tally tally = begin_walk();
 
+	if (in_self_test())
+		self_test_fired(HOOK_USER_REGS);
 	static_call(stock_get_regs_user)(sampled, regs);
 	user_regs_complete(sampled->regs, regs, &tally);
 	end_walk(&tally);
@@ -123,6 +153,8 @@ unsigned long wrap_copy_from_user(void *to, const void __user *from, unsigned lo
 {
 	unsigned long left = static_call(stock_copy_from_user)(to, from, size);
 
+	if (in_self_test())
+		self_test_fired(HOOK_COPY_FROM_USER);
 	if (IS_ENABLED(CONFIG_UPROBES) && left < size && has_hit_uprobe()) {
 		struct tally tally = begin_walk();
 

@@ -1,10 +1,10 @@
-"""Each case of `callchain-fix check`: stock, with the module, switched off, and after rmmod."""
+"""Each case of `callchain-fix check`: stock, loaded, in a dry run, off, and after rmmod."""
 
 from itertools import takewhile
 
 import pytest
 
-from rig.module import FIXUPS, case_names, check, insmod, only, switch
+from rig.module import FIXUPS, case_names, check, insmod, only, switch, total
 
 
 @pytest.fixture(scope="session")
@@ -15,7 +15,10 @@ def answers(booted, kernel, request):
     found = {"stock": check(booted, *quiet)}
     booted.run(insmod())
     found["loaded"] = check(booted, *picked)
-    switch(booted, **only())
+    switch(booted, dry_run=1)
+    found["dry"] = check(booted, *quiet)
+    switch(booted, dry_run=0, **only())
+    assert total(booted, "mismatched") == 0
     found["off"] = check(booted, *quiet)
     booted.run("rmmod callchain_fix")
     found["unloaded"] = check(booted, *quiet)
@@ -35,13 +38,18 @@ def test_case(answers, guest, kernel, case):
         assert answers["loaded"][case]["result"] == "right", answers["loaded"][case]
         return
 
-    stock, loaded, off, unloaded = (found[case] for found in answers.values())
+    stock, loaded, dry, off, unloaded = (found[case] for found in answers.values())
     if feature := kernel.lacks(case):
         assert stock["result"] == loaded["result"] == "skipped", "the list of kernels is outdated"
         pytest.skip(f"{kernel.name} lacks {feature}")
 
     assert stock["result"] == ("wrong" if kernel.gets_wrong(case) else "right"), str(stock)
     assert loaded["result"] == "right", str(loaded)
+    if case == "ftrace_redirect":
+        # It samples the module's own hook, which is not there on stock, and defeats the kernel.
+        assert dry["result"] == "wrong", str(dry)
+    else:
+        assert comparable(dry) == comparable(stock)
     assert comparable(off) == comparable(stock)
     assert comparable(unloaded) == comparable(stock)
     if stock["result"] == "wrong":

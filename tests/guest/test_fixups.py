@@ -2,7 +2,7 @@
 
 import pytest
 
-from rig.module import TRACING, check, insmod, only, read, stacks_seen, switch, verdict
+from rig.module import TRACING, check, insmod, only, read, set_max_stack, switch, total, verdict
 from rig.profile import RECORD, kernel_stacks
 
 
@@ -33,9 +33,12 @@ def test_fixup_alone_repairs_and_counts(guest, fixup, case):
     assert before[fixup] == 0
 
     switch(guest, **only(fixup))
-    assert verdict(guest, case) == "right"
-    after = read(guest, "repaired")
-    assert [name for name in after if after[name] > before[name]] == [fixup]
+    for dry_run, expected in ((1, "wrong"), (0, "right")):
+        switch(guest, dry_run=dry_run)
+        assert verdict(guest, case) == expected
+        after = read(guest, "repaired")
+        assert [name for name in after if after[name] > before[name]] == [fixup]
+        before = after
 
 
 @pytest.mark.kernels("legacy")
@@ -67,12 +70,12 @@ def test_unmatched_trampoline_is_counted(guest):
 
 def test_stacks_are_counted_while_a_fixup_is_on(guest):
     guest.run(insmod(**only("duplicate_top")))
-    assert stacks_seen(guest) == 0
+    assert total(guest, "stacks") == 0
     check(guest, "uretprobe_nested")
-    assert stacks_seen(guest) == 3
+    assert total(guest, "stacks") == 3
     switch(guest, duplicate_top=0)
     check(guest, "uretprobe_nested")
-    assert stacks_seen(guest) == 3
+    assert total(guest, "stacks") == 3
 
 
 def stacks_in_recursion(guest, event):
@@ -111,12 +114,11 @@ def test_fprobe_event_has_each_frame_once(guest, kernel, place, depths):
 @pytest.mark.parametrize("limit", [1, 2, 3])
 def test_max_stack_is_never_exceeded(guest, kernel, limit):
     """KASAN watches the buffers, and check compares the length."""
-    setting = "/proc/sys/kernel/perf_event_max_stack"
-    change = f"until echo {{}} >{setting}; do sleep 0.2; done"
-    guest.run(f"{insmod()}; {change.format(limit)}")
+    guest.run(insmod())
+    set_max_stack(guest, limit)
     try:
         found = check(guest, "sched_switch", "jit_nested", "jit_classic_helper",
                       "uretprobe_nested", "uretprobe_recursive_32")
         assert {case["result"] for case in found.values()} == {"right"}, found
     finally:
-        guest.run(change.format(127))
+        set_max_stack(guest, 127)

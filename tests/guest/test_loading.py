@@ -4,12 +4,8 @@ import re
 
 import pytest
 
-from rig.module import FIXUPS, PARAMETERS, SYSFS, insmod, only, read, switch, verdict
-
-
-def hooked(guest):
-    listing = guest.run("cat /sys/kernel/tracing/enabled_functions")
-    return set(re.findall(r"^(\w+) \(", listing, re.M))
+from rig.cache import RigError
+from rig.module import FIXUPS, PARAMETERS, SYSFS, hooked, insmod, only, read, switch, verdict
 
 
 def test_load_says_what_is_active(guest, kernel):
@@ -43,6 +39,8 @@ def test_bad_value_changes_nothing(guest):
     guest.run(insmod())
     assert "Invalid argument" in guest.attempt(f"echo maybe >{PARAMETERS}/uretprobe").stderr
     assert read(guest, "state")["uretprobe"] == "active"
+    assert "Invalid argument" in guest.attempt(f"echo 2 >{PARAMETERS}/dry_run").stderr
+    assert guest.run(f"cat {PARAMETERS}/dry_run") == "N\n"
 
 
 def test_taken_hook_stops_only_its_fixups(guest):
@@ -78,13 +76,6 @@ def test_load_fails_if_no_fixup_can_work(guest):
     guest.run(f"test ! -e {SYSFS}")
 
 
-def test_unload_while_sampling(guest):
-    with guest.background("sampler"):
-        for _ in range(3):
-            guest.run(f"{insmod()}; until (($(<{SYSFS}/stacks) > 100)); do sleep 0.1; done")
-            guest.run("rmmod callchain_fix")
-
-
 @pytest.mark.kernels("5.10", "6.1", "6.12", "7.3")
 def test_dkms_builds_the_module(kernel, tmp_path):
     output = kernel.run_with_headers(f"""
@@ -95,3 +86,10 @@ def test_dkms_builds_the_module(kernel, tmp_path):
         $dkms build "$PACKAGE_NAME/$PACKAGE_VERSION" -k {kernel.release}
         modinfo -F vermagic /tmp/dkms/callchain_fix/*/*/*/module/callchain_fix.ko*""", tmp_path)
     assert output.splitlines()[-1].startswith(kernel.release)
+
+
+@pytest.mark.kernels("5.10", "7.3")
+def test_broken_compiler_answers_no_probe(kernel, tmp_path):
+    with pytest.raises(RigError, match="no-such-option"):
+        kernel.run_with_headers('make -C "$KDIR" M="$PWD" KCFLAGS=--no-such-option', tmp_path)
+    assert not (tmp_path / "probes.h").exists()

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
@@ -20,6 +21,14 @@ WORKLOADS = {
 }
 UNRANDOMISED_BASE = 0x555555554000
 WAITER_CALLERS = ["wait_a_little", "outer", "main"]
+BUILT = CHECKOUT / "build/workloads"
+
+
+@pytest.fixture(autouse=True)
+def workloads(guest):
+    """They are large, so only the guests that run them get them."""
+    shutil.copytree(BUILT, guest.work / "workloads", dirs_exist_ok=True)
+    guest.run("cp --update=none /work/workloads/* /tmp/bin")
 
 
 def step(guest, workload):
@@ -66,7 +75,7 @@ def waiter_function(frame):
     """bpftrace names the frames of a position-independent program only while it lives."""
     if not frame.startswith("0x"):
         return frame
-    return run("addr2line", "--functions", "--exe", CHECKOUT / "build/guest/waiter",
+    return run("addr2line", "--functions", "--exe", BUILT / "waiter",
                hex(int(frame, 16) - UNRANDOMISED_BASE)).split()[0]
 
 

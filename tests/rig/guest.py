@@ -103,8 +103,9 @@ class Guest:
             self.fail("the guest did not power off cleanly")
         self.console.unlink()
 
-    def reboot(self):
+    def reboot(self, options=""):
         self.__exit__()
+        self.options = options
         self.__enter__()
 
     def fail(self, what):

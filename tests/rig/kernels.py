@@ -29,11 +29,20 @@ class Kernel:
     suite: str
     series: str
     quick: bool = False
+    stress: bool | str = False
     config: list = field(default_factory=list)
     patches: list = field(default_factory=list)
     wrong: list = field(default_factory=list)
     warns: list = field(default_factory=list)
     skips: dict = field(default_factory=dict)
+
+    @property
+    def has_kmemleak(self):
+        return "debug.config" in self.config
+
+    @property
+    def has_kasan(self):
+        return "legacy.config" in self.config
 
     def gets_wrong(self, case):
         return any(fnmatch(case, pattern) for pattern in self.wrong)
@@ -119,6 +128,8 @@ class Kernel:
         def build(work):
             say(f"{self.name}: building the module for {self.release}")
             self.run_with_headers('make -C "$KDIR" M="$PWD" modules', work)
+            # As DKMS does. A guest takes seconds to read the rest.
+            run("strip", "--strip-debug", work / "callchain_fix.ko")
 
         inputs = [(path, (CHECKOUT / path).read_bytes()) for path in module_sources()]
         return cached(f"{self.name}/module-{self.image.stat().st_mtime_ns}", inputs, build,
@@ -149,11 +160,14 @@ def listed():
 
 
 def select(names):
-    """The kernels that `names` asks for: "quick", "all", or names from the list."""
+    """The kernels that `names` asks for: "quick", "all", "stress", or names from the list."""
     kernels = listed()
-    if names in ("quick", "all"):
-        return [kernel for kernel in kernels.values() if kernel.quick or names == "all"]
+    groups = {"quick": lambda kernel: kernel.quick, "all": lambda kernel: kernel.stress != "only",
+              "stress": lambda kernel: kernel.stress}
+    if names in groups:
+        return list(filter(groups[names], kernels.values()))
     wanted = names.replace(",", " ").split()
     if not wanted or not set(wanted) <= set(kernels):
-        raise RigError(f"KERNELS={names!r}: choose quick, all, or any of {', '.join(kernels)}")
+        raise RigError(f"KERNELS={names!r}: choose {', '.join(groups)}, "
+                       f"or any of {', '.join(kernels)}")
     return [kernels[name] for name in wanted]

@@ -1,6 +1,7 @@
 """What an operator does with the module and the command, done in a guest."""
 
 import json
+import re
 from functools import cache
 
 from .cache import CHECKOUT, run
@@ -11,9 +12,15 @@ GLOBAL_CHECK = CHECKOUT / "build/guest/check-global"
 TRACING = "/sys/kernel/tracing"
 SYSFS = "/sys/kernel/callchain_fix"
 PARAMETERS = "/sys/module/callchain_fix/parameters"
+WRAPPED = ["get_perf_callchain", "perf_callchain_kernel", "perf_callchain_user",
+           "perf_get_regs_user", "copy_from_user_nmi"]
 FIXUPS = ["kernel_ip", "duplicate_top", "jit_frames", "uretprobe", "kretprobe", "probe_frames",
           "fexit_repeat", "syscall_stack", "kernel_caller", "user_regs", "user_caller",
           "signal_frames", "uprobe_step", "stack_dump"]
+
+
+def guest_files(kernel):
+    return [CLI, *(CHECKOUT / "build/guest").iterdir(), *kernel.test_modules]
 
 
 def insmod(**parameters):
@@ -37,8 +44,18 @@ def read(guest, file):
             for name, line in zip(FIXUPS, lines.splitlines(), strict=True)}
 
 
-def stacks_seen(guest):
-    return int(guest.run(f"echo $(<{SYSFS}/stacks)"))
+def total(guest, file):
+    return int(guest.run(f"echo $(<{SYSFS}/{file})"))
+
+
+def hooked(guest):
+    listing = guest.run(f"cat {TRACING}/enabled_functions")
+    return set(re.findall(r"^(\w+) \(", listing, re.M))
+
+
+def set_max_stack(guest, limit):
+    """The kernel refuses while it has buffers, and BPF programs give theirs back late."""
+    guest.run(f"until echo {limit} >/proc/sys/kernel/perf_event_max_stack; do sleep 0.2; done")
 
 
 @cache

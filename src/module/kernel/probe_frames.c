@@ -158,6 +158,9 @@ bool probe_frames_vouches(struct kernel_walk *walk)
 {
 	const struct kernel_frame *frame = &walk->unwinder.frame;
 
-	return fixup_on(walk->tally, FIXUP_PROBE_FRAMES) && frame->interrupted &&
-	       in_thunk(frame->ip);
+	if (!fixup_on(walk->tally, FIXUP_PROBE_FRAMES) || !frame->interrupted ||
+	    !in_thunk(frame->ip))
+		return false;
+	fixup_repaired(walk->tally, FIXUP_PROBE_FRAMES);
+	return true;
 }

@@ -102,7 +102,7 @@ bool kernel_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs, s
 	bool more;
 
 	/* PEBS and IBS can pass registers that are all zero. */
-	if (!(tally->active & KERNEL_FIXUPS) || !instruction_pointer(regs))
+	if (!walk_is_wanted(tally, KERNEL_FIXUPS) || !instruction_pointer(regs))
 		return false;
 
 	kernel_walk_begin(&walk, tally);

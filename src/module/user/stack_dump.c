@@ -42,7 +42,8 @@ void stack_dump_repair(void *copy, unsigned long from, unsigned long size, struc
 		/* After longjmp a record's slot may hold anything. */
 		if (!read_user(&word, slot, word_size) || word != uprobes.trampoline)
 			continue;
-		repair_slot(copy, from, size, slot, address, word_size);
+		if (tally->mode == MODE_REPAIR)
+			repair_slot(copy, from, size, slot, address, word_size);
 		fixup_repaired(tally, FIXUP_STACK_DUMP);
 	}
 }

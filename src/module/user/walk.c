@@ -25,14 +25,22 @@ bool read_user_words(const struct user_walk *walk, unsigned long *words, unsigne
 }
 
 /* What some kernels do at a uprobe on an instruction that often begins a function. */
+static bool stock_adds_caller(const struct user_walk *walk, unsigned long *caller)
+{
+	const struct user_frame *frame = &walk->frame;
+
+	return walk->uprobes.hit && frame->interrupted &&
+	       frame->ip == instruction_pointer(walk->regs) &&
+	       stock_walk_sees_entry(walk->uprobes.hit, walk->regs) &&
+	       read_user_words(walk, caller, frame->sp, 1);
+}
+
 static bool return_from_entry(struct user_walk *walk)
 {
 	struct user_frame *frame = &walk->frame;
 	unsigned long caller;
 
-	if (frame->ip != instruction_pointer(walk->regs) || !frame->interrupted ||
-	    !walk->uprobes.hit || !stock_walk_sees_entry(walk->uprobes.hit, walk->regs) ||
-	    !read_user_words(walk, &caller, frame->sp, 1))
+	if (!stock_adds_caller(walk, &caller))
 		return false;
 	*frame = (struct user_frame){
 		.ip = caller, .sp = frame->sp + walk->word_size, .fp = frame->fp,
@@ -59,9 +67,13 @@ static bool follow_fp(struct user_walk *walk)
 static bool step(struct user_walk *walk)
 {
 	enum step result = signal_frames_step(walk) ?: user_caller_step(walk);
+	unsigned long false_caller;
 
-	if (result == STEP_FRAMED)
+	if (result == STEP_FRAMED) {
+		if (stock_adds_caller(walk, &false_caller))
+			fixup_repaired(walk->tally, FIXUP_USER_CALLER);
 		return follow_fp(walk);
+	}
 	if (result == STEP_NOT_MINE)
 		return return_from_entry(walk) || follow_fp(walk);
 	return result == STEP_TAKEN;
@@ -72,7 +84,7 @@ bool user_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs, str
 	struct user_walk walk = { .regs = regs, .tally = tally };
 	bool probed = uprobe_state_read(&walk.uprobes);
 
-	if (!(tally->active & (USER_FIXUPS | (probed ? UPROBE_FIXUPS : 0))))
+	if (!walk_is_wanted(tally, USER_FIXUPS | (probed ? UPROBE_FIXUPS : 0)))
 		return false;
 
 	walk.word_size = user_word_size(regs);

@@ -4,11 +4,12 @@
 #include <linux/uaccess.h>
 #include <linux/uprobes.h>
 
+#include <callchain_fix/compat.h>
 #include <callchain_fix/machine.h>
 
 #define INT3 0xcc
 #define PUSH_BP 0x55
-#define ENDBR64 "\xf3\x0f\x1e\xfa"
+#define ENDBR32_BIT BIT(24)
 
 void trap_registers(struct registers *regs, const struct pt_regs *trap)
 {
@@ -63,21 +64,29 @@ bool read_kernel_code(struct code_window *code, unsigned long ip)
 
 unsigned int user_word_size(struct pt_regs *regs)
 {
-	if (regs->flags & (X86_VM_MASK | PERF_EFLAGS_VM))
+	if (regs->flags & (X86_VM_MASK | PERF_EFLAGS_VM) || stock_walks_other_width(regs))
 		return 0;
 	if (user_64bit_mode(regs))
 		return sizeof(u64);
-	return (u16)regs->cs == __USER32_CS && (u16)regs->ss == __USER_DS ? sizeof(u32) : 0;
+	return IS_ENABLED(CONFIG_IA32_EMULATION) && (u16)regs->cs == __USER32_CS &&
+	       (u16)regs->ss == __USER_DS ? sizeof(u32) : 0;
+}
+
+/* The kernel's own test also takes the no-op with which it seals a function. */
+static bool is_landing_pad(u32 insn)
+{
+#ifdef CONFIG_X86_KERNEL_IBT
+	return (insn & ~ENDBR32_BIT) == gen_endbr() || insn == gen_endbr_poison();
+#else
+	return false;
+#endif
 }
 
 bool stock_walk_sees_entry(const struct arch_uprobe *probe, struct pt_regs *regs)
 {
-	u8 insn[sizeof(ENDBR64) - 1];
+	u32 insn;
 
-	if (copy_from_kernel_nofault(insn, probe->insn, sizeof(insn)))
+	if (copy_from_kernel_nofault(&insn, probe->insn, sizeof(insn)))
 		return false;
-	if (insn[0] == PUSH_BP)
-		return true;
-	return IS_ENABLED(CONFIG_X86_KERNEL_IBT) && user_64bit_mode(regs) &&
-	       !memcmp(insn, ENDBR64, sizeof(insn));
+	return (u8)insn == PUSH_BP || (user_64bit_mode(regs) && is_landing_pad(insn));
 }

@@ -44,7 +44,8 @@ void user_regs_complete(struct pt_regs *sampled, const struct pt_regs *interrupt
 		unsigned long *to = (void *)sampled + callee_saved[i];
 		bool saved = (void *)from >= lowest;
 
-		*to = saved ? *from : -1;
+		if (tally->mode == MODE_REPAIR)
+			*to = saved ? *from : -1;
 		if (saved)
 			fixup_repaired(tally, FIXUP_USER_REGS);
 		else
