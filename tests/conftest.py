@@ -41,21 +41,27 @@ def pytest_report_header(config):
 
 def pytest_generate_tests(metafunc):
     if "kernel" in metafunc.fixturenames:
+        # The cases may have a boot of their own, so that both workers are busy to the end.
+        part = "-cases" if metafunc.function.__name__ == "test_case" else ""
         metafunc.parametrize("kernel", [
-            pytest.param(kernel, id=kernel.name, marks=pytest.mark.xdist_group(kernel.name))
+            pytest.param(kernel, id=kernel.name, marks=pytest.mark.xdist_group(kernel.name + part))
             for kernel in chosen_kernels(metafunc.config)], scope="session")
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     def kernel_of(item):
         kernel = getattr(item, "callspec", None) and item.callspec.params.get("kernel")
         return kernel.name if kernel else ""
 
     items[:] = [item for item in items
                 if all(kernel_of(item) in only.args for only in item.iter_markers("kernels"))]
+    if config.getoption("kernels") == "quick":
+        for item in items:
+            if any(kernel_of(item) in slow.args for slow in item.iter_markers("slow_on")):
+                item.add_marker(pytest.mark.skip(f"slow on {kernel_of(item)}: KERNELS=all runs it"))
     yield
-    # One boot serves all tests of a kernel.
+    # A worker boots each kernel once.
     items.sort(key=kernel_of, reverse=True)
 
 

@@ -32,6 +32,7 @@ def test_without_root_it_says_so(guest):
     assert "not root" in outcome.stderr
 
 
+@pytest.mark.slow_on("5.10")
 def test_killed_check_leaves_nothing(guest):
     before = guest.run(TRACES)
     # The case tests a lock twice to learn the truth, and then with its program attached.

@@ -26,6 +26,7 @@ def percpu_kib(guest):
     return int(re.search(r"Percpu: +(\d+)", guest.run("cat /proc/meminfo"))[1])
 
 
+@pytest.mark.slow_on("5.10")
 @pytest.mark.parametrize("step", LOADING_STEPS)
 def test_failed_step_of_loading_leaves_nothing(guest, step):
     before = percpu_kib(guest)

@@ -56,6 +56,7 @@ def compare_profiles(guest, tracer, record_property):
     return stock
 
 
+@pytest.mark.slow_on("5.10")
 @pytest.mark.kernels("5.10", "7.3")
 @pytest.mark.parametrize("mode", FUNCLATENCY)
 def test_profile_under_funclatency(guest, kernel, mode, record_property):

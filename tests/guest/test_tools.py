@@ -13,6 +13,7 @@ TRUE_CALLERS = ["spin", "tail_to", "outer", "main"]
 pytestmark = pytest.mark.kernels("5.10", "6.1", "6.12", "7.3")
 
 
+@pytest.mark.slow_on("5.10")
 def test_perf_record_under_uretprobes(guest):
     def spinning_stacks():
         guest.run(f"{RECORD} -g -e cpu-clock:u -F 200 {CALLS}")

@@ -99,6 +99,7 @@ def test_32_bit_system_calls_reach_main(guest):
         assert stack[stack.index("main") - 2:][:3] == WAITER_CALLERS, stack
 
 
+@pytest.mark.slow_on("5.10")
 @pytest.mark.kernels("5.10", "7.3")
 def test_dwarf_unwinds_past_uretprobes(guest):
     def stacks():
