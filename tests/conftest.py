@@ -41,10 +41,8 @@ def pytest_report_header(config):
 
 def pytest_generate_tests(metafunc):
     if "kernel" in metafunc.fixturenames:
-        # The cases may have a boot of their own, so that both workers are busy to the end.
-        part = "-cases" if metafunc.function.__name__ == "test_case" else ""
         metafunc.parametrize("kernel", [
-            pytest.param(kernel, id=kernel.name, marks=pytest.mark.xdist_group(kernel.name + part))
+            pytest.param(kernel, id=kernel.name, marks=pytest.mark.xdist_group(kernel.name))
             for kernel in chosen_kernels(metafunc.config)], scope="session")
 
 
@@ -61,7 +59,7 @@ def pytest_collection_modifyitems(config, items):
             if any(kernel_of(item) in slow.args for slow in item.iter_markers("slow_on")):
                 item.add_marker(pytest.mark.skip(f"slow on {kernel_of(item)}: KERNELS=all runs it"))
     yield
-    # A worker boots each kernel once.
+    # One boot serves all tests of a kernel.
     items.sort(key=kernel_of, reverse=True)
 
 
