@@ -9,12 +9,13 @@ VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
 # Debian's own Python, which has Debian's pytest.
 PYTHON := /usr/bin/python3 -B
 
-.PHONY: module cli setup test stress demo fuzz lint clean
+.PHONY: module cli setup test test-packages stress demo figures fuzz lint clean
 module:
 	@test -d "$(KDIR)" || { echo "No kernel headers in $(KDIR): install them, or set KDIR." >&2; exit 1; }
 	$(MAKE) -C "$(KDIR)" M="$(CURDIR)" modules
 
 include src/cli/cli.mk
+include scripts/packaging/packaging.mk
 include tests/programs.mk
 
 cli: $(CLI)
@@ -24,7 +25,10 @@ setup:
 
 test: setup
 	@$(MAKE) -s cli test-programs
-	@$(PYTHON) -m pytest tests --kernels "$(KERNELS)" -k "$(CASE)"
+	@$(PYTHON) -m pytest tests/host tests/guest tests/install --kernels "$(KERNELS)" -k "$(CASE)"
+
+test-packages: setup
+	@$(PYTHON) -m pytest tests/packages -n 0 --kernels none -k "$(CASE)"
 
 stress: setup
 	@$(MAKE) -s cli test-programs
@@ -32,6 +36,10 @@ stress: setup
 
 demo: setup
 	@cd tests && $(PYTHON) demo.py "$(KERNELS)"
+
+figures: setup
+	@$(MAKE) -s cli test-programs
+	@cd tests && $(PYTHON) figures.py
 
 fuzz: setup
 	@$(MAKE) -s build/fuzz-scan

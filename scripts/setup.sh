@@ -8,7 +8,8 @@ packages=(
 	qemu-system-x86 bubblewrap cpio debian-archive-keyring kmod xz-utils
 	python3-pytest python3-pytest-xdist libcapstone-dev libc6-i386 lib32stdc++6
 	g++ gcc-12-multilib golang-go rustc libclang-rt-dev
-	binutils flake8 perl shellcheck
+	binutils flake8 git mandoc perl shellcheck
+	mmdebstrap libdevel-nytprof-perl librsvg2-bin fonts-dejavu-core
 )
 
 missing=()

@@ -8,6 +8,7 @@ from pathlib import Path
 from rig import kernels
 from rig.cache import CHECKOUT, RigError, cached, run, say
 from rig.call_graph import CallGraph
+from rig.checkout import sources
 
 # The oldest kernel, and the newest, which has IBT. Only the oldest suits its suite's sparse.
 COMPILE_FOR = {"5.10": "W=1 C=1 CF=-Wsparse-error", "7.3": "W=1"}
@@ -17,12 +18,6 @@ MAX_STACK_BYTES = 2560
 USER_SPACE_EXEMPTIONS = ("PREFER_DEFINED_ATTRIBUTE_MACRO,PREFER_KERNEL_TYPES,NEW_TYPEDEFS,"
                          "PREFER_ALIGNED,PREFER_PRINTF,ARRAY_SIZE,EMBEDDED_FUNCTION_NAME,"
                          "COMPLEX_MACRO,AVOID_EXTERNS,VOLATILE")
-
-
-def sources(*patterns):
-    listing = run("git", "ls-files", "--cached", "--others", "--exclude-standard", *patterns,
-                  cwd=CHECKOUT)
-    return [name for name in listing.splitlines() if (CHECKOUT / name).exists()]
 
 
 def checkpatch():
@@ -42,11 +37,15 @@ def checkpatch():
 
 
 def shellcheck():
-    run("shellcheck", *sources("*.sh", ".ci/run", "dkms.conf"), cwd=CHECKOUT)
+    run("shellcheck", *sources("*.sh", "*.bash", ".ci/run", "dkms.conf"), cwd=CHECKOUT)
 
 
 def flake8():
     run("flake8", "--max-line-length=100", *sources("*.py"), cwd=CHECKOUT)
+
+
+def mandoc():
+    run("mandoc", "-T", "lint", *sources("docs/man/*"), cwd=CHECKOUT)
 
 
 def indirect_branches(object_file):
@@ -86,7 +85,7 @@ def module():
 
 def main():
     failed = False
-    for linter in (shellcheck, flake8, checkpatch, module):
+    for linter in (shellcheck, flake8, mandoc, checkpatch, module):
         say(f"lint: {linter.__name__}")
         try:
             linter()

@@ -15,6 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "output.h"
 #include "report.h"
 #include "symbols.h"
 
@@ -118,18 +119,19 @@ static void __noreturn run_in_child(void)
 static void run_case(void)
 {
 	pid_t child;
-	int status;
+	int ending;
 
 	memset(result, 0, sizeof(*result));
 	fflush(stdout);
 	child = fork();
 	if (!child)
 		run_in_child();
-	if (child < 0 || waitpid(child, &status, 0) < 0)
+	if (child < 0 || waitpid(child, &ending, 0) < 0)
 		err(EXIT_NOT_RUN, "cannot run %s", running_case->name);
-	if (WIFSIGNALED(status))
+	if (WIFSIGNALED(ending))
 		snprintf(result->reason, sizeof(result->reason),
-			 "the case was ended by a signal: %s", strsignal(WTERMSIG(status)));
+			 "the case was ended by a signal: %s", strsignal(WTERMSIG(ending)));
+	make_printable(result->reason, sizeof(result->reason));
 }
 
 enum exit_code check(char *const *patterns, bool json)

@@ -6,14 +6,14 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "command.h"
+
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 #define __noreturn __attribute__((noreturn))
 #define __printf(text, first) __attribute__((format(printf, text, first)))
 
 #define MAX_FRAMES 127
 #define MAX_BLAMED 4
-
-enum exit_code { EXIT_RIGHT, EXIT_WRONG, EXIT_NOT_RUN };
 
 struct check_case {
 	const char *name;
@@ -45,10 +45,6 @@ extern const struct check_case *const case_lists[];
 
 extern const struct check_case *running_case;
 extern struct result *result;
-
-/* @patterns is a NULL-terminated list of globs; an empty one picks every case. */
-enum exit_code check(char *const *patterns, bool json);
-enum exit_code list_cases(char *const *patterns);
 
 /* These end the running case. require() does so if @value is negative, and adds errno. */
 void __noreturn __printf(1, 2) skip(const char *format, ...);

@@ -4,13 +4,15 @@
 CLI := build/callchain-fix
 CLANG ?= clang
 CFLAGS ?= -O2 -g
+# Packages set this empty, and get security updates with their libraries.
+STATIC ?= -static
 
 cli_sources := $(wildcard src/cli/*.c src/cli/cases/*.c)
 cli_headers := $(wildcard src/cli/*.h src/cli/*/*.h)
 cli_images := $(patsubst src/cli/bpf/%.c,build/cli/%.o,$(wildcard src/cli/bpf/*.c)) \
 	build/cli/victim64 build/cli/victim32
 cli_objects := $(cli_sources:src/%.c=build/%.o) build/cli/images.o
-cli_libraries = $(shell pkg-config --static --libs libbpf libelf json-c)
+cli_libraries = $(shell pkg-config $(STATIC:-%=--%) --libs libbpf libelf json-c)
 cli_flags := -std=gnu11 -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers \
 	-D_GNU_SOURCE -Isrc/cli -DCALLCHAIN_FIX_VERSION='"$(VERSION)"'
 asm_headers = -I/usr/include/$(shell $(CC) -print-multiarch)
@@ -32,4 +34,4 @@ build/cli/images.o: src/cli/images.S $(cli_images)
 	$(CC) -Wa,-Ibuild/cli -c $< -o $@
 
 $(CLI): $(cli_objects)
-	$(CC) -static $(LDFLAGS) $^ $(cli_libraries) -o $@
+	$(CC) $(STATIC) $(LDFLAGS) $^ $(cli_libraries) -o $@

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Prints the results of check, as a line a case or as JSON. */
-#include <json-c/json.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "advice.h"
+#include "output.h"
 #include "report.h"
 
 /* A line shows a stack up to this many frames past the first wrong one. */
@@ -14,6 +15,12 @@ static const char *const verdict_names[] = {
 	[VERDICT_RIGHT] = "right",
 	[VERDICT_WRONG] = "wrong",
 	[VERDICT_SKIPPED] = "skipped",
+};
+
+static const enum colour verdict_colours[] = {
+	[VERDICT_RIGHT] = GREEN,
+	[VERDICT_WRONG] = RED,
+	[VERDICT_SKIPPED] = YELLOW,
 };
 
 /* NULL for text. */
@@ -48,24 +55,6 @@ static void print_fault(const struct result *outcome)
 		printf("%s%s", i ? " and " : "; repaired by ", outcome->blamed[i]);
 }
 
-static void add_text(struct json_object *object, const char *key, const char *text)
-{
-	json_object_object_add(object, key, json_object_new_string(text));
-}
-
-static void add_count(struct json_object *object, const char *key, unsigned int count)
-{
-	json_object_object_add(object, key, json_object_new_int64(count));
-}
-
-static struct json_object *add_array(struct json_object *object, const char *key)
-{
-	struct json_object *array = json_object_new_array();
-
-	json_object_object_add(object, key, array);
-	return array;
-}
-
 static void add_stack(struct json_object *object, const char *key, const struct named_stack *stack)
 {
 	struct json_object *frames = add_array(object, key);
@@ -76,10 +65,9 @@ static void add_stack(struct json_object *object, const char *key, const struct 
 
 static void add_case(const struct check_case *entry, const struct result *outcome)
 {
-	struct json_object *object = json_object_new_object(), *blamed;
+	struct json_object *object = append_object(json_cases), *blamed;
 	enum verdict verdict = verdict_of(outcome);
 
-	json_object_array_add(json_cases, object);
 	add_text(object, "name", entry->name);
 	add_text(object, "fixup", entry->fixup);
 	add_text(object, "result", verdict_names[verdict]);
@@ -100,6 +88,7 @@ static void add_case(const struct check_case *entry, const struct result *outcom
 
 void report_begin(bool json)
 {
+	advice_begin();
 	if (json)
 		json_cases = json_object_new_array();
 }
@@ -108,11 +97,14 @@ void report_case(const struct check_case *entry, const struct result *outcome)
 {
 	enum verdict verdict = verdict_of(outcome);
 
+	if (verdict == VERDICT_WRONG)
+		advice_note(outcome);
 	if (json_cases) {
 		add_case(entry, outcome);
 		return;
 	}
-	printf("%-8s %s", verdict_names[verdict], entry->name);
+	print_coloured(verdict_colours[verdict], verdict_names[verdict], strlen("skipped "));
+	printf(" %s", entry->name);
 	if (verdict == VERDICT_WRONG)
 		print_fault(outcome);
 	else if (verdict == VERDICT_SKIPPED)
@@ -128,16 +120,17 @@ void report_end(const unsigned int totals[VERDICT_COUNT])
 	if (!json_cases) {
 		printf("%u right, %u wrong, %u skipped\n", totals[VERDICT_RIGHT],
 		       totals[VERDICT_WRONG], totals[VERDICT_SKIPPED]);
+		advice_print(totals);
 		return;
 	}
 	report = json_object_new_object();
 	uname(&system);
+	make_printable(system.release, sizeof(system.release));
 	add_text(report, "version", CALLCHAIN_FIX_VERSION);
 	add_text(report, "kernel", system.release);
 	json_object_object_add(report, "cases", json_cases);
 	for (int verdict = 0; verdict < VERDICT_COUNT; verdict++)
 		add_count(report, verdict_names[verdict], totals[verdict]);
-	puts(json_object_to_json_string_ext(report, JSON_C_TO_STRING_PRETTY |
-					    JSON_C_TO_STRING_SPACED));
-	json_object_put(report);
+	advice_add(report);
+	print_json(report);
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "events.h"
+#include "output.h"
 #include "stack.h"
 
 #define PROLOGUE_SIZE 16
@@ -164,6 +165,7 @@ static void name_frames(struct named_stack *names, const struct stack *stack)
 		else
 			snprintf(names->frames[i], room, "%s+%#" PRIx64, symbol.name,
 				 frame->address - symbol.start);
+		make_printable(names->frames[i], room);
 	}
 }
 

@@ -1,10 +1,12 @@
-"""`callchain-fix check` as an operator meets it."""
+"""`callchain-fix` as an operator meets it."""
 
+import json
 import re
 
 import pytest
 
-from rig.module import insmod
+from rig.checkout import version
+from rig.module import insmod, read, total
 from rig.profile import bpftrace
 
 pytestmark = pytest.mark.kernels("5.10", "7.3")
@@ -20,10 +22,50 @@ def test_text_names_the_fault_and_its_fixup(guest):
     assert stock.status == 1
     assert re.fullmatch(r"wrong +uretprobe_tail_call: 3 of 3 stacks; perf saw \[mark.*\], true is "
                         r"\[mark tail_to tail_calling _start\]; repaired by uretprobe\n"
-                        r"0 right, 1 wrong, 0 skipped\n", stock.stdout)
+                        r"0 right, 1 wrong, 0 skipped\n\n"
+                        r"This host has these faults:\n  uretprobe +a uretprobe hides .*\n"
+                        r"Loading the module would repair that: modprobe callchain_fix\n",
+                        stock.stdout)
     guest.run(insmod())
     assert guest.run("callchain-fix check uretprobe_tail_call").split() == (
-        "right uretprobe_tail_call 1 right, 0 wrong, 0 skipped".split())
+        "right uretprobe_tail_call 1 right, 0 wrong, 0 skipped "
+        "The cases that ran show no fault, with the module loaded.".split())
+
+
+def advice(guest, prefix=""):
+    report = guest.attempt(f"{prefix} callchain-fix check --json uretprobe_tail_call").stdout
+    return [(entry["fixup"], entry["action"], entry["text"])
+            for entry in json.loads(report)["advice"]]
+
+
+@pytest.mark.parametrize("state, action", [
+    (insmod(uretprobe=0), "switch-on"), (insmod(dry_run=1), "end-dry-run"),
+    (f"insmod bin/rival.ko functions=perf_callchain_user; {insmod()}; rmmod rival", "end-conflict"),
+], ids=["off", "dry_run", "conflict"])
+def test_following_the_advice_repairs_the_host(guest, state, action):
+    guest.run(state)
+    [(fixup, given, text)] = advice(guest)
+    assert (fixup, given) == ("uretprobe", action)
+    guest.run(text.rpartition(": ")[2])
+    assert advice(guest) == []
+
+
+def test_old_kernel_is_not_told_to_load_the_module(guest):
+    assert advice(guest, "setarch --uname-2.6") == [
+        ("uretprobe", "none", "The module cannot help: it needs Linux 5.10.")]
+
+
+def test_status_shows_sysfs_to_any_user(guest):
+    status = "setpriv --reuid 65534 callchain-fix status --json"
+    absent = guest.attempt(status)
+    assert (absent.status, json.loads(absent.stdout)) == (3, {"loaded": False})
+
+    guest.run(f"{insmod(jit_frames=0)}; callchain-fix check uretprobe_tail_call")
+    report = json.loads(guest.run(status))
+    assert (report["version"], report["stacks"]) == (version(), total(guest, "stacks"))
+    for file in ("state", "reason", "repaired", "gave_up"):
+        assert {fixup["name"]: fixup[file] for fixup in report["fixups"]} == read(guest, file)
+    assert any(fixup["repaired"] for fixup in report["fixups"])
 
 
 def test_without_root_it_says_so(guest):

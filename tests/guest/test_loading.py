@@ -76,18 +76,6 @@ def test_load_fails_if_no_fixup_can_work(guest):
     guest.run(f"test ! -e {SYSFS}")
 
 
-@pytest.mark.kernels("5.10", "6.1", "6.12", "7.3")
-def test_dkms_builds_the_module(kernel, tmp_path):
-    output = kernel.run_with_headers(f"""
-        mkdir -p /tmp/dkms /tmp/src
-        dkms="dkms --dkmstree /tmp/dkms --sourcetree /tmp/src"
-        $dkms add "$PWD"
-        . ./dkms.conf
-        $dkms build "$PACKAGE_NAME/$PACKAGE_VERSION" -k {kernel.release}
-        modinfo -F vermagic /tmp/dkms/callchain_fix/*/*/*/module/callchain_fix.ko*""", tmp_path)
-    assert output.splitlines()[-1].startswith(kernel.release)
-
-
 @pytest.mark.kernels("5.10", "7.3")
 def test_broken_compiler_answers_no_probe(kernel, tmp_path):
     with pytest.raises(RigError, match="no-such-option"):

@@ -13,7 +13,6 @@ THUNK = re.compile(r"__x86_(indirect|return)_|__SCT__")
 STACK_BOTTOM = re.compile(r"entry_SYS|asm_|ret_from_fork|\w+_startup_64|common_interrupt_return")
 FUNCLATENCY = {"kretprobe": "funclatency-libbpf -k vfs_write",
                "fexit": "funclatency-libbpf vfs_write"}
-LOAD = "redis-benchmark -q -t set,get -c 8 -n 1000000000"
 SAMPLES = 5000
 
 
@@ -41,7 +40,7 @@ def summary(stacks):
 
 def compare_profiles(guest, tracer, record_property):
     """Requires whole stacks with the module, and returns the stock ones."""
-    with redis.serving(guest), tracer, guest.background(LOAD):
+    with redis.serving(guest), tracer, guest.background(redis.LOAD):
         stock = profile(guest)
         guest.run(insmod())
         loaded = profile(guest)

@@ -1,12 +1,12 @@
 """What needs no guest: the property tests, and the command line."""
 
-import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from rig.cache import CHECKOUT, run
+from rig.checkout import version
 from rig.module import CLI
 
 
@@ -23,8 +23,7 @@ def test_seeded_fuzzing(tmp_path):
 
 def test_help_and_version():
     assert run(CLI, "--help").startswith("Usage: callchain-fix check")
-    version = re.search(r'PACKAGE_VERSION="(.*)"', (CHECKOUT / "dkms.conf").read_text())[1]
-    assert run(CLI, "--version") == f"callchain-fix {version}\n"
+    assert run(CLI, "--version") == f"callchain-fix {version()}\n"
 
 
 def test_cases_are_picked_by_name_or_fixup():
@@ -36,8 +35,28 @@ def test_cases_are_picked_by_name_or_fixup():
 @pytest.mark.parametrize("arguments, cause", [
     ([], "no command"), (["cheque"], "'cheque'"), (["--jason"], "--jason"),
     (["check", "--list", "absent"], "'absent'"),
+    (["status", "--verbose"], "Usage: "), (["status", "uretprobe"], "no argument"),
+    (["status", "--json", "--prometheus"], "choose"), (["status", "--list"], "belongs to check"),
+    (["check", "--prometheus"], "belongs to status"),
 ])
 def test_bad_usage_names_its_cause(arguments, cause):
     done = subprocess.run([CLI, *arguments], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (2, "")
     assert cause in done.stderr
+
+
+@pytest.mark.parametrize("line, offered", [
+    ("st", ["status"]), ("status --", ["--json", "--prometheus"]),
+    ("check --json sched_s", ["sched_switch"]), ("check kernel_i", ["kernel_ip"]),
+])
+def test_completion(line, offered):
+    assert run("bash", "-c", """
+        . scripts/packaging/completion.bash
+        COMP_WORDS=("$0" "$@") COMP_CWORD=$#
+        _callchain_fix "$0" "${COMP_WORDS[-1]}"
+        echo "${COMPREPLY[@]}"
+        """, CLI, *line.split(), cwd=CHECKOUT).split() == offered
+
+
+def test_command_is_one_static_file():
+    assert "INTERP" not in run("readelf", "--program-headers", CLI)

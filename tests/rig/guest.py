@@ -52,10 +52,11 @@ class Outcome:
 class Guest:
     """The module and `files` are in /tmp/bin, which is on the PATH."""
 
-    def __init__(self, kernel, files=(), options=""):
+    def __init__(self, kernel, files=(), options="", root=None):
         self.kernel = kernel
         self.files = [kernel.module, *files]
         self.options = options
+        self.root = root or tools_root()
 
     def __enter__(self):
         self.console_read = 0
@@ -78,7 +79,7 @@ class Guest:
             "-machine", "q35",
             "-smp", "2", "-m", "2G", "-nodefaults", "-nic", "none", "-display", "none",
             "-no-reboot", "-serial", f"file:{self.console}", "-serial", "stdio",
-            "-virtfs", f"{share},mount_tag=tools,readonly=on,path={tools_root()}",
+            "-virtfs", f"{share},mount_tag=tools,readonly=on,path={self.root}",
             "-virtfs", f"{share},mount_tag=work,path={self.work}",
             "-kernel", self.kernel.image, "-initrd", initramfs(self.kernel),
             "-append", f"{COMMAND_LINE} {self.options}",

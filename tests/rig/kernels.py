@@ -147,7 +147,7 @@ class Kernel:
 
 
 def module_sources():
-    patterns = ("Kbuild", "Makefile", "dkms.conf", "include/**/*.h", "src/module/**/*.[chS]",
+    patterns = ("Kbuild", "dkms.conf", "include/**/*.h", "src/module/**/*.[chS]",
                 "scripts/probes/*.c")
     return sorted(path.relative_to(CHECKOUT) for pattern in patterns
                   for path in CHECKOUT.glob(pattern))
@@ -160,10 +160,10 @@ def listed():
 
 
 def select(names):
-    """The kernels that `names` asks for: "quick", "all", "stress", or names from the list."""
+    """The kernels that `names` asks for: a group, or names from the list."""
     kernels = listed()
     groups = {"quick": lambda kernel: kernel.quick, "all": lambda kernel: kernel.stress != "only",
-              "stress": lambda kernel: kernel.stress}
+              "stress": lambda kernel: kernel.stress, "none": lambda kernel: False}
     if names in groups:
         return list(filter(groups[names], kernels.values()))
     wanted = names.replace(",", " ").split()

@@ -57,8 +57,11 @@ def perf_script_stacks(guest):
 
 
 @contextmanager
-def bpftrace(guest, program):
-    """Keep a program attached. Gives a list that gets, at the end, each stack that it printed."""
+def bpftrace(guest, program, until=""):
+    """Keep a program attached, at least until it has printed `until` with time().
+
+    Gives a list that gets, at the end, each stack that it printed.
+    """
     # A mark comes out only once all probes are attached, and after all that was printed before.
     program += """ tracepoint:syscalls:sys_enter_umask /args.mask >= 0701/ {
         if (args.mask == 0701) { time("mark1"); } else { time("mark2"); } }"""
@@ -66,7 +69,9 @@ def bpftrace(guest, program):
     with guest.background(f"{BPFTRACE} -e {shlex.quote(program)}",
                           until="(umask 701); grep '\"time\".*mark1' $output") as output:
         yield stacks
-        guest.run(f"(umask 702); until grep '\"time\".*mark2' {output}; do sleep 0.2; done")
+        guest.run(f"""
+            printed() {{ until grep '"time".*'$1 {output}; do sleep 0.2; done; }}
+            printed {until}; (umask 702); printed mark2""")
     lines = guest.run(f"cat {output}").splitlines()
     events = [json.loads(line) for line in lines if line.startswith("{")]
     stacks += [[line.split()[0].split("+")[0] for line in event["data"].splitlines() if line]

@@ -6,6 +6,7 @@ from .cache import run
 from .tools import tools_root
 
 SERVER = "/tmp/bin/redis-server"
+LOAD = "redis-benchmark -q -t set,get -c 8 -n 1000000000"
 
 
 def serving(guest):

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Reads the module's files in sysfs. */
+#include <ctype.h>
+#include <dirent.h>
+#include <err.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "command.h"
+#include "module.h"
+#include "output.h"
+
+#define MODULE_FILES "/sys/kernel/callchain_fix"
+
+static void read_text(const char *directory, const char *name, char *text, size_t room)
+{
+	char path[PATH_MAX];
+	size_t length = 0;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "%s/%s", directory, name);
+	file = fopen(path, "re");
+	if (file)
+		length = fread(text, 1, room - 1, file);
+	if (!file || ferror(file))
+		err(EXIT_NOT_RUN, "cannot read %s", path);
+	fclose(file);
+	text[length - (length && text[length - 1] == '\n')] = '\0';
+	make_printable(text, room);
+}
+
+static uint64_t read_count(const char *directory, const char *name)
+{
+	char text[32], *end;
+	uint64_t count;
+
+	read_text(directory, name, text, sizeof(text));
+	count = strtoull(text, &end, 10);
+	if (!isdigit(*text) || *end)
+		errx(EXIT_NOT_RUN, "%s/%s holds '%s', not a count", directory, name, text);
+	return count;
+}
+
+static void read_fixup(const char *name, struct fixup_state *fixup)
+{
+	char directory[sizeof(MODULE_FILES "/") + NAME_MAX];
+
+	snprintf(directory, sizeof(directory), MODULE_FILES "/%s", name);
+	snprintf(fixup->name, sizeof(fixup->name), "%s", name);
+	make_printable(fixup->name, sizeof(fixup->name));
+	read_text(directory, "state", fixup->state, sizeof(fixup->state));
+	read_text(directory, "reason", fixup->reason, sizeof(fixup->reason));
+	fixup->repaired = read_count(directory, "repaired");
+	fixup->gave_up = read_count(directory, "gave_up");
+}
+
+static void read_dry_run(struct module_state *module)
+{
+	char value[8];
+
+	/* An older module, which may still be loaded, has none. */
+	if (access(MODULE_PARAMETERS "/dry_run", F_OK))
+		return;
+	read_text(MODULE_PARAMETERS, "dry_run", value, sizeof(value));
+	module->dry_run = *value == 'Y';
+	module->compared = read_count(MODULE_FILES, "compared");
+	module->mismatched = read_count(MODULE_FILES, "mismatched");
+}
+
+static int is_fixup(const struct dirent *entry)
+{
+	return entry->d_type == DT_DIR && entry->d_name[0] != '.';
+}
+
+struct module_state module_read(void)
+{
+	struct module_state module = {};
+	struct dirent **entries;
+	int count = scandir(MODULE_FILES, &entries, is_fixup, alphasort);
+
+	if (count < 0 && errno == ENOENT)
+		return module;
+	if (count >= 0)
+		module.fixups = calloc(count, sizeof(*module.fixups));
+	if (!module.fixups)
+		err(EXIT_NOT_RUN, "cannot read " MODULE_FILES);
+
+	module.loaded = true;
+	read_text("/sys/module/callchain_fix", "version", module.version, sizeof(module.version));
+	module.stacks = read_count(MODULE_FILES, "stacks");
+	read_dry_run(&module);
+	module.fixup_count = count;
+	for (int i = 0; i < count; i++) {
+		read_fixup(entries[i]->d_name, &module.fixups[i]);
+		free(entries[i]);
+	}
+	free(entries);
+	return module;
+}
+
+bool in_state(const struct fixup_state *fixup, const char *state)
+{
+	return !strcmp(fixup->state, state);
+}

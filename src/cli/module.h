@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the module says of itself in sysfs. All text is printable. */
+#ifndef MODULE_H
+#define MODULE_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define MODULE_PARAMETERS "/sys/module/callchain_fix/parameters"
+#define LOAD_COMMAND "modprobe callchain_fix"
+
+struct fixup_state {
+	char name[NAME_MAX + 1], state[32], reason[256];
+	uint64_t repaired, gave_up;
+};
+
+struct module_state {
+	bool loaded, dry_run;
+	char version[64];
+	uint64_t stacks, compared, mismatched;
+	/* In order of name. The module may be newer than the command, and have more. */
+	struct fixup_state *fixups;
+	unsigned int fixup_count;
+};
+
+/* A file that cannot be read ends the program. */
+struct module_state module_read(void);
+bool in_state(const struct fixup_state *fixup, const char *state);
+
+#endif

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* callchain-fix status: the module's state, as a table, as JSON or for Prometheus. */
+#include <err.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "command.h"
+#include "module.h"
+#include "output.h"
+
+#define for_each_fixup(fixup, module) \
+	for (const struct fixup_state *fixup = (module)->fixups; \
+	     fixup < (module)->fixups + (module)->fixup_count; fixup++)
+
+static bool is_refused(const struct fixup_state *fixup)
+{
+	return in_state(fixup, "conflict") || in_state(fixup, "unsupported");
+}
+
+static enum colour colour_of(const struct fixup_state *fixup)
+{
+	if (is_refused(fixup))
+		return RED;
+	return in_state(fixup, "active") ? GREEN : in_state(fixup, "off") ? YELLOW : PLAIN;
+}
+
+static void print_table(const struct module_state *module)
+{
+	if (!module->loaded) {
+		puts("callchain_fix is not loaded. To load it, run as root: " LOAD_COMMAND);
+		return;
+	}
+	printf("callchain_fix %s has seen %" PRIu64 " stacks.\n", module->version, module->stacks);
+	if (module->dry_run)
+		puts("dry_run is on: repairs are counted, and tools get the kernel's stacks.");
+	if (module->dry_run || module->compared)
+		printf("Walks compared with the kernel's: %" PRIu64 "; mismatched: %" PRIu64 "%s\n",
+		       module->compared, module->mismatched,
+		       module->mismatched ? ", which is a bug in the module." : ".");
+
+	printf("\n%-14s %-11s %12s %12s  %s\n", "FIXUP", "STATE", "REPAIRED", "GAVE_UP", "REASON");
+	for_each_fixup(fixup, module) {
+		printf("%-14s ", fixup->name);
+		print_coloured(colour_of(fixup), fixup->state, strlen("unsupported"));
+		printf(" %12" PRIu64 " %12" PRIu64 "%s%s\n", fixup->repaired, fixup->gave_up,
+		       *fixup->reason ? "  " : "", fixup->reason);
+	}
+}
+
+static void add_details(struct json_object *report, const struct module_state *module)
+{
+	struct json_object *fixups;
+
+	add_text(report, "version", module->version);
+	json_object_object_add(report, "dry_run", json_object_new_boolean(module->dry_run));
+	add_count(report, "stacks", module->stacks);
+	add_count(report, "compared", module->compared);
+	add_count(report, "mismatched", module->mismatched);
+	fixups = add_array(report, "fixups");
+	for_each_fixup(fixup, module) {
+		struct json_object *object = append_object(fixups);
+
+		add_text(object, "name", fixup->name);
+		add_text(object, "state", fixup->state);
+		add_text(object, "reason", fixup->reason);
+		add_count(object, "repaired", fixup->repaired);
+		add_count(object, "gave_up", fixup->gave_up);
+	}
+}
+
+static void print_object(const struct module_state *module)
+{
+	struct json_object *report = json_object_new_object();
+
+	json_object_object_add(report, "loaded", json_object_new_boolean(module->loaded));
+	if (module->loaded)
+		add_details(report, module);
+	print_json(report);
+}
+
+static void describe(const char *metric, const char *help)
+{
+	printf("# HELP callchain_fix_%s %s\n# TYPE callchain_fix_%s %s\n", metric, help, metric,
+	       strstr(metric, "_total") ? "counter" : "gauge");
+}
+
+/* @labels holds names and values in turn, and ends with NULL. */
+static void print_sample(const char *metric, const char *const *labels, uint64_t value)
+{
+	printf("callchain_fix_%s", metric);
+	for (int i = 0; labels[i]; i += 2) {
+		printf("%c%s=\"", i ? ',' : '{', labels[i]);
+		for (const char *at = labels[i + 1]; *at; at++)
+			printf(strchr("\\\"", *at) ? "\\%c" : "%c", *at);
+		putchar('"');
+	}
+	printf("%s %" PRIu64 "\n", *labels ? "}" : "", value);
+}
+
+#define LABELS(...) ((const char *const []){ __VA_ARGS__, NULL })
+
+static void print_single(const char *metric, const char *help, uint64_t value)
+{
+	describe(metric, help);
+	print_sample(metric, LABELS(NULL), value);
+}
+
+static void print_metrics(const struct module_state *module)
+{
+	print_single("loaded", "Whether the module is loaded.", module->loaded);
+	if (!module->loaded)
+		return;
+
+	describe("info", "The module's version.");
+	print_sample("info", LABELS("version", module->version), 1);
+	print_single("dry_run", "Whether repairs are only counted.", module->dry_run);
+	print_single("stacks_total", "Stacks seen.", module->stacks);
+	print_single("compared_total", "Walks compared with the kernel's.", module->compared);
+	print_single("mismatched_total", "Compared walks that differed.", module->mismatched);
+
+	describe("fixup_info", "The state of a fixup, and its reason.");
+	for_each_fixup(fixup, module)
+		print_sample("fixup_info", LABELS("fixup", fixup->name, "state", fixup->state,
+						  "reason", fixup->reason), 1);
+	describe("repaired_total", "Stacks that a fixup changed.");
+	for_each_fixup(fixup, module)
+		print_sample("repaired_total", LABELS("fixup", fixup->name), fixup->repaired);
+	describe("gave_up_total", "Stacks where a fixup lacked the evidence to act.");
+	for_each_fixup(fixup, module)
+		print_sample("gave_up_total", LABELS("fixup", fixup->name), fixup->gave_up);
+}
+
+enum exit_code status(enum format format)
+{
+	const struct module_state module = module_read();
+
+	if (access("/sys/kernel", F_OK))
+		err(EXIT_NOT_RUN, "sysfs is not mounted: /sys/kernel");
+
+	switch (format) {
+	case FORMAT_TEXT:
+		print_table(&module);
+		break;
+	case FORMAT_JSON:
+		print_object(&module);
+		break;
+	case FORMAT_PROMETHEUS:
+		/* A job that writes this file only on success must not leave a stale one. */
+		print_metrics(&module);
+		return EXIT_RIGHT;
+	}
+
+	if (!module.loaded)
+		return EXIT_NOT_LOADED;
+	for_each_fixup(fixup, &module)
+		if (is_refused(fixup))
+			return EXIT_WRONG;
+	return module.mismatched ? EXIT_WRONG : EXIT_RIGHT;
+}

@@ -1,0 +1,112 @@
+"""`make figures`: the manual's flame graph and its page of stacks, from real guests."""
+
+import sys
+import tempfile
+from collections import Counter
+from itertools import zip_longest
+from pathlib import Path
+
+from rig import kernels, redis
+from rig.cache import CHECKOUT, RigError, run, say
+from rig.guest import Guest
+from rig.module import FIXUPS, check, guest_files, insmod
+from rig.profile import bpftrace
+
+FLAME_GRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
+SAMPLES = 2000
+TITLE = "redis on Linux 5.10 under a second tracer's return probes, whose trampolines are blue"
+TRAMPOLINES = ["kretprobe_trampoline", "0x7fffffffe000"]
+SECOND_TRACER = f"""
+    kretprobe:ksys_write, kretprobe:ksys_read, uretprobe:{redis.SERVER}:aeProcessEvents,
+    uretprobe:{redis.SERVER}:readQueryFromClient, uretprobe:{redis.SERVER}:beforeSleep {{
+        @returns = count(); }}"""
+PROFILER = f"""
+    profile:hz:199 /comm == "redis-server" && @taken < {SAMPLES}/ {{
+        printf("%s%s", kstack, ustack); @taken++; if (@taken == {SAMPLES}) {{ time("done"); }} }}"""
+
+# The kernel and the case that show each fixup.
+EXAMPLES = {
+    "kernel_ip": ("legacy", "sched_switch"),
+    "duplicate_top": ("5.10", "tracepoint"),
+    "jit_frames": ("7.3", "jit_classic_helper"),
+    "uretprobe": ("7.3", "uretprobe_tail_call"),
+    "kretprobe": ("5.10", "kretprobe_pending"),
+    "probe_frames": ("7.3", "kprobe_optimised"),
+    "fexit_repeat": ("5.10", "fexit_pending"),
+    "syscall_stack": ("5.10", "syscall_enter"),
+    "kernel_caller": ("fp", "kprobe_entry"),
+    "user_regs": ("7.3", "user_regs"),
+    "user_caller": ("7.3", "frameless"),
+    "signal_frames": ("7.3", "signal"),
+    "uprobe_step": ("7.3", "uprobes_page_slot"),
+    "stack_dump": ("7.3", "stack_dump"),
+}
+PREFACE = """# Stacks before and after
+
+`make figures` writes this page from runs of `callchain-fix check` in guests. On the left is what a
+stock kernel gave. On the right is the true stack, which the same case got after `insmod`. The top
+frame comes first, and a true frame without an offset may be anywhere in its function. `user_regs`
+shows registers: bx, bp and r12 to r15. [Fixups](fixups.md) explains each one.
+"""
+
+
+def example(fixup, kernel, before):
+    rows = zip_longest(["stock", "-----", *(before["seen"] or ["(empty)"])],
+                       ["loaded", "------", *before["true"]], fillvalue="")
+    others = [f"`{name}`" for name in before["repaired_by"] if name != fixup]
+    return (f"\n## {fixup}\n\nCase `{before['name']}` on {kernel}, through {before['source']}."
+            + (f" It also needs {' and '.join(others)}." if others else "") + "\n\n"
+            + "".join(f"    {old:48}{new}".rstrip() + "\n" for old, new in rows))
+
+
+def write_stacks():
+    sections = {}
+    for name in sorted({name for name, _ in EXAMPLES.values()}):
+        say(f"{name}: taking the stacks")
+        kernel = kernels.listed()[name]
+        cases = {fixup: case for fixup, (shown_on, case) in EXAMPLES.items() if shown_on == name}
+        with Guest(kernel, guest_files(kernel)) as guest:
+            before = check(guest, *cases.values())
+            guest.run(insmod())
+            after = check(guest, *cases.values())
+        for fixup, case in cases.items():
+            if fixup not in before[case].get("repaired_by", []) or after[case]["result"] != "right":
+                raise RigError(f"{case} does not show {fixup} on {name}: {before[case]}")
+            sections[fixup] = example(fixup, name, before[case])
+    (CHECKOUT / "docs/stacks.md").write_text(PREFACE + "".join(sections[name] for name in FIXUPS))
+
+
+def folded_profile(guest, title):
+    with bpftrace(guest, PROFILER, until="done") as stacks:
+        pass
+    return Counter(";".join([title, *reversed(stack)]) for stack in stacks)
+
+
+def profile_redis():
+    kernel = kernels.listed()["5.10"]
+    say(f"{kernel.name}: profiling redis")
+    with (Guest(kernel) as guest, redis.serving(guest), bpftrace(guest, SECOND_TRACER),
+          guest.background(redis.LOAD)):
+        profile = folded_profile(guest, "1. stock kernel")
+        guest.run(insmod())
+        profile += folded_profile(guest, "2. with callchain_fix")
+    return profile
+
+
+def draw(profile):
+    with tempfile.TemporaryDirectory() as work:
+        Path(work, "folded").write_text(
+            "".join(f"{stack} {count}\n" for stack, count in profile.items()))
+        Path(work, "palette.map").write_text(
+            "".join(f"{frame}->rgb(110,170,255)\n" for frame in TRAMPOLINES))
+        run("bash", "-o", "pipefail", "-c",
+            'perl "$0" --cp --hash --width 1400 --minwidth 3 --title "$1" folded'
+            ' | rsvg-convert -o "$2"', FLAME_GRAPH, TITLE, CHECKOUT / "docs/redis.png", cwd=work)
+
+
+if __name__ == "__main__":
+    try:
+        write_stacks()
+        draw(profile_redis())
+    except RigError as error:
+        sys.exit(str(error))

@@ -1,0 +1,139 @@
+"""`callchain-fix status` on made-up sysfs trees, which can hold what no module would say."""
+
+import json
+import os
+import pty
+import subprocess
+
+import pytest
+
+from rig.cache import cached
+from rig.debian import Archive, run_in_root
+from rig.module import CLI
+
+FILES = {
+    "module/callchain_fix/version": "1.2.3",
+    "module/callchain_fix/parameters/dry_run": "N",
+    **{f"kernel/callchain_fix/{name}": value for name, value in {
+        "stacks": 2**64 - 1, "compared": 0, "mismatched": 0,
+        "uretprobe/state": "active", "uretprobe/reason": "",
+        "uretprobe/repaired": 41, "uretprobe/gave_up": 2,
+        "future/state": "not-needed", "future/reason": "no such fault",
+        "future/repaired": 0, "future/gave_up": 0,
+    }.items()},
+}
+HOSTILE = '"a\\b"\n\x1b[2J\xff} 1'
+SHOWN = r'"a\b"\x0a\x1b[2J\xff} 1'
+
+
+def changed(**files):
+    """The files, with other values for those whose names end so."""
+    return {path: next((value for name, value in files.items()
+                        if path.endswith(name.replace("__", "/"))), old)
+            for path, old in FILES.items()}
+
+
+@pytest.fixture
+def status(tmp_path):
+    def call(files, *options, **how):
+        (tmp_path / "sys/kernel").mkdir(parents=True, exist_ok=True)
+        for name, value in files.items():
+            path = tmp_path / "sys" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if value is not None:
+                path.write_text(f"{value}\n", encoding="latin-1")
+        return subprocess.run(
+            ["bwrap", "--ro-bind", CLI, "/command", "--ro-bind", tmp_path / "sys", "/sys",
+             "/command", "status", *options],
+            **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | how)
+    return call
+
+
+def promtool(metrics, work):
+    def fetch(root):
+        with Archive("trixie") as archive:
+            archive.unpack(["bash", "promtool"], root)
+
+    (work / "metrics").write_text(metrics)
+    return run_in_root(cached("promtool", [], fetch), "promtool check metrics <metrics",
+                       {"/work": work})
+
+
+def test_table(status):
+    done = status(FILES)
+    assert done.returncode == 0
+    assert done.stdout == f"""callchain_fix 1.2.3 has seen {2**64 - 1} stacks.
+
+FIXUP          STATE           REPAIRED      GAVE_UP  REASON
+future         not-needed             0            0  no such fault
+uretprobe      active                41            2
+"""
+
+
+def test_json(status):
+    assert json.loads(status(changed(dry_run="Y", compared=7), "--json").stdout) == {
+        "loaded": True, "version": "1.2.3", "dry_run": True,
+        "stacks": 2**64 - 1, "compared": 7, "mismatched": 0, "fixups": [
+            {"name": "future", "state": "not-needed", "reason": "no such fault",
+             "repaired": 0, "gave_up": 0},
+            {"name": "uretprobe", "state": "active", "reason": "", "repaired": 41, "gave_up": 2}]}
+
+
+def test_prometheus(status, tmp_path):
+    metrics = status(changed(compared=7, mismatched=3), "--prometheus").stdout
+    assert promtool(metrics, tmp_path) == ""
+    assert [line.removeprefix("callchain_fix_") for line in metrics.splitlines()
+            if not line.startswith("#")] == [
+        "loaded 1", 'info{version="1.2.3"} 1', "dry_run 0", f"stacks_total {2**64 - 1}",
+        "compared_total 7", "mismatched_total 3",
+        'fixup_info{fixup="future",state="not-needed",reason="no such fault"} 1',
+        'fixup_info{fixup="uretprobe",state="active",reason=""} 1',
+        'repaired_total{fixup="future"} 0', 'repaired_total{fixup="uretprobe"} 41',
+        'gave_up_total{fixup="future"} 0', 'gave_up_total{fixup="uretprobe"} 2']
+
+
+def test_not_loaded(status, tmp_path):
+    done = status({})
+    assert done.returncode == 3
+    assert "not loaded" in done.stdout and "modprobe callchain_fix" in done.stdout
+    done = status({}, "--prometheus")
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "callchain_fix_loaded 0")
+    assert promtool(done.stdout, tmp_path) == ""
+
+
+@pytest.mark.parametrize("change, code", [
+    ({"uretprobe__state": "conflict"}, 1), ({"uretprobe__state": "unsupported"}, 1),
+    ({"mismatched": 1}, 1), ({"uretprobe__state": "off"}, 0),
+    ({"dry_run": None, "compared": None, "mismatched": None}, 0),
+], ids=["conflict", "unsupported", "mismatch", "off", "older_module"])
+def test_exit_status(status, change, code):
+    assert [status(changed(**change), *options).returncode
+            for options in ([], ["--json"], ["--prometheus"])] == [code, code, 0]
+
+
+def test_text_from_the_kernel_stays_text(status, tmp_path):
+    files = changed(future__reason=HOSTILE, version=HOSTILE)
+    assert status(files).stdout.count(SHOWN) == 2
+    report = json.loads(status(files, "--json").stdout)
+    assert report["version"] == report["fixups"][0]["reason"] == SHOWN
+    metrics = status(files, "--prometheus").stdout
+    assert metrics.count(json.dumps(SHOWN)) == 2
+    assert promtool(metrics, tmp_path) == ""
+
+
+@pytest.mark.parametrize("value, cause", [(None, "No such file"), ("-1", "not a count")])
+def test_unreadable_file_is_named(status, value, cause):
+    done = status(changed(uretprobe__gave_up=value), "--prometheus")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "uretprobe/gave_up" in done.stderr and cause in done.stderr
+
+
+@pytest.mark.parametrize("environment, coloured", [
+    ({}, True), ({"NO_COLOR": ""}, True), ({"NO_COLOR": "1"}, False), ({"TERM": "dumb"}, False)])
+def test_colour_on_a_terminal(status, environment, coloured):
+    screen, terminal = pty.openpty()
+    status(FILES, stdout=terminal, env={"TERM": "xterm"} | environment)
+    os.close(terminal)
+    with open(screen, "rb") as output:
+        row = next(line for line in output if line.startswith(b"uretprobe"))
+    assert (b"\x1b[32mactive" in row) == coloured

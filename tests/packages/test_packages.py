@@ -1,0 +1,132 @@
+"""What the manual tells an operator to do, in new Debian 12 systems."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+from rig.cache import CHECKOUT, RigError
+from rig.checkout import clone, version
+from rig.guest import Guest
+from rig.kernels import Kernel
+from rig.system import bootstrapped
+
+SUITE = "bookworm"
+FIRST_KERNEL = "linux-image-amd64 linux-headers-amd64"
+OLD_VERSION = "0.0.1"
+
+
+def packages_named_in(page):
+    text = (CHECKOUT / page).read_text().replace("\\\n", "")
+    return " ".join(re.findall(r"^ +sudo apt install ([a-z][^#$\n]*)", text, re.M))
+
+
+def release_of(system, flavour):
+    return next(path.name for path in (system.root / "lib/modules").iterdir()
+                if re.fullmatch(rf"[\d.]+-\d+-{flavour}", path.name))
+
+
+def installed_versions(system):
+    """By release, as modprobe would find them."""
+    return {release.name: system.run(f"modinfo -k {release.name} -F version callchain_fix").strip()
+            for release in (system.root / "lib/modules").iterdir()}
+
+
+@pytest.fixture(scope="module")
+def builder():
+    """It has the packages that the README names, and a clone."""
+    with bootstrapped(SUITE) as system:
+        system.apt(f"install {FIRST_KERNEL} {packages_named_in('README.md')}")
+        clone(system.root / "work/clone")
+        system.run(f"""
+            cp -a clone old
+            sed -i 's/^PACKAGE_VERSION=.*/PACKAGE_VERSION="{OLD_VERSION}"/' old/dkms.conf""")
+        yield system
+
+
+@pytest.fixture(scope="module")
+def packages(builder):
+    builder.apt(f"install lintian rpmlint {packages_named_in('docs/install.md')}")
+    builder.run("make -C old -j2 deb rpm; make -C clone -j2 deb rpm")
+    return builder.root / "work"
+
+
+def test_make_install(builder):
+    release = release_of(builder, "amd64")
+    builder.run(f"make -C old install KVER={release}")
+    with pytest.raises(RigError, match="Kernel 6.1.0-0 has no headers.*Nothing was changed"):
+        builder.run("make -C clone install KVER=6.1.0-0")
+    assert installed_versions(builder) == {release: OLD_VERSION}
+
+    for _ in range(2):
+        builder.run(f"make -C clone install KVER={release}")
+    assert installed_versions(builder) == {release: version()}
+    assert not [path for path in builder.traces() if OLD_VERSION in path]
+    assert version() in builder.run("callchain-fix --version")
+
+    builder.run("make -C clone uninstall")
+    assert builder.traces() == []
+
+
+def test_plain_make(builder):
+    release = release_of(builder, "amd64")
+    builder.run(f"make -C clone KDIR=/lib/modules/{release}/build")
+    assert builder.run("modinfo -F vermagic clone/callchain_fix.ko").startswith(release)
+
+
+def test_linters_find_nothing(builder, packages):
+    assert builder.run("lintian --allow-root --display-info clone/build/deb/*.changes") == ""
+    assert "2 packages and 0 specfiles checked; 0 errors, 0 warnings" in builder.run(
+        "cd clone; rpmlint -c scripts/packaging/rpmlint.toml build/rpm/*.rpm")
+
+
+def test_rpm_scripts_drive_dkms(builder, packages):
+    release = release_of(builder, "amd64")
+    for tree, expected in (("old", OLD_VERSION), ("clone", version())):
+        builder.run(f"rpm --upgrade --nodeps {tree}/build/rpm/*.rpm")
+        assert installed_versions(builder) == {release: expected}
+    builder.run("rpm --erase callchain-fix callchain-fix-dkms")
+    assert builder.traces() == []
+
+
+def boot(system, release):
+    kernel = Kernel(f"packaged-{release}", SUITE, "6.1")
+    kernel.root, kernel.release = system.root, release
+    kernel.module = system.root / f"lib/modules/{release}/updates/dkms/callchain_fix.ko"
+    return Guest(kernel, root=system.root)
+
+
+def wrong_fixups(guest):
+    report = json.loads(guest.attempt("callchain-fix check --json").stdout)
+    assert report["right"]
+    return {entry["fixup"] for entry in report["advice"]}
+
+
+def test_debs_from_install_to_purge(packages):
+    with bootstrapped(SUITE) as host:
+        for tree in ("old", "clone"):
+            shutil.copytree(packages / tree / "build/deb", host.root / "work" / tree,
+                            ignore=shutil.ignore_patterns("source"))
+        host.apt(f"install {FIRST_KERNEL}")
+        host.apt("install ./old/*.deb")
+        host.apt("install ./clone/*.deb")
+        host.apt("install linux-{image,headers}-{rt,cloud}-amd64")
+        assert installed_versions(host) == {release_of(host, flavour): version()
+                                            for flavour in ("amd64", "rt-amd64", "cloud-amd64")}
+
+        host.run("""
+            mkdir -p /etc/modprobe.d
+            sed '/stack_dump/s/^#//' /usr/share/doc/callchain-fix/examples/callchain_fix.conf \\
+                >/etc/modprobe.d/own.conf""")
+        for flavour in ("amd64", "rt-amd64"):
+            with boot(host, release_of(host, flavour)) as guest:
+                assert guest.attempt("callchain-fix status").status == 3
+                assert wrong_fixups(guest) > {"uretprobe", "jit_frames", "stack_dump"}
+                guest.run("modprobe callchain_fix")
+                assert wrong_fixups(guest) == {"stack_dump"}
+                guest.run("echo 1 >/sys/module/callchain_fix/parameters/stack_dump")
+                guest.run("callchain-fix check; callchain-fix status; modprobe -r callchain_fix")
+
+        host.apt("purge callchain-fix callchain-fix-dkms")
+        assert host.traces() == []
