@@ -49,7 +49,7 @@ dkms remove callchain_fix/%{version} --all --rpm_safe_upgrade || :
 
 %files
 %license LICENSE
-%{_prefix}/sbin/callchain-fix
+%{_prefix}/bin/callchain-fix
 %{_mandir}/man4/callchain_fix.4*
 %{_mandir}/man8/callchain-fix.8*
 %{_datadir}/bash-completion/completions/callchain-fix

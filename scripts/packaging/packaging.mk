@@ -21,13 +21,11 @@ data_files := \
 .PHONY: install install-cli install-source uninstall deb rpm
 
 install: $(CLI)
-	$(if $(DESTDIR),,@$(packaging)/dkms-tree.sh check "$(KVER)")
-	$(if $(DESTDIR),,$(packaging)/dkms-tree.sh remove)
-	@$(MAKE) --no-print-directory install-cli install-source
-	$(if $(DESTDIR),,dkms install callchain_fix/$(VERSION) -k "$(KVER)")
+	$(if $(DESTDIR),@$(MAKE) -s install-source,$(packaging)/dkms-tree.sh install "$(KVER)")
+	@$(MAKE) --no-print-directory install-cli
 
 install-cli: $(CLI)
-	install -D $(CLI) "$(DESTDIR)$(PREFIX)/sbin/callchain-fix"
+	install -D $(CLI) "$(DESTDIR)$(PREFIX)/bin/callchain-fix"
 	@set -e; for pair in $(data_files); do \
 		install -D -m 644 "$${pair%:*}" "$(DESTDIR)$(PREFIX)/$${pair#*:}"; done
 
@@ -36,8 +34,8 @@ install-source:
 		install -D -m 644 $$file "$(source_directory)/$$file"; done
 
 uninstall:
-	$(if $(DESTDIR),rm -rf "$(source_directory)",$(packaging)/dkms-tree.sh remove)
-	rm -f "$(DESTDIR)$(PREFIX)/sbin/callchain-fix"
+	$(if $(DESTDIR),rm -rf "$(source_directory)",$(packaging)/dkms-tree.sh uninstall)
+	rm -f "$(DESTDIR)$(PREFIX)/bin/callchain-fix"
 	@set -e; for pair in $(data_files); do rm -f "$(DESTDIR)$(PREFIX)/$${pair#*:}"; done
 	rm -rf "$(DESTDIR)$(PREFIX)/share/doc/callchain-fix"
 

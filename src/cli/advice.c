@@ -88,7 +88,7 @@ static struct remedy remedy_for(const char *name)
 	if (!module.loaded && strverscmp(system.release, OLDEST_KERNEL) < 0)
 		return REMEDY("none", "The module cannot help: it needs Linux " OLDEST_KERNEL ".");
 	if (!module.loaded)
-		return REMEDY("load", "Loading the module would repair that: " LOAD_COMMAND);
+		return REMEDY("load", "Install and load the module to repair that: " LOAD_COMMAND);
 	if (!fixup)
 		return REMEDY("upgrade", "Version %s of the module lacks this fixup: upgrade it.",
 			      module.version);

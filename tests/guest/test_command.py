@@ -24,7 +24,7 @@ def test_text_names_the_fault_and_its_fixup(guest):
                         r"\[mark tail_to tail_calling _start\]; repaired by uretprobe\n"
                         r"0 right, 1 wrong, 0 skipped\n\n"
                         r"This host has these faults:\n  uretprobe +a uretprobe hides .*\n"
-                        r"Loading the module would repair that: modprobe callchain_fix\n",
+                        r"Install and load the module to repair that: modprobe callchain_fix\n",
                         stock.stdout)
     guest.run(insmod())
     assert guest.run("callchain-fix check uretprobe_tail_call").split() == (

@@ -18,7 +18,8 @@ def messages(guest):
     return re.findall(r"^\[[ \d.]+\] (.*?)\r", guest.log, re.M)
 
 
-@pytest.mark.parametrize("option", ["lockdown=integrity", "module_blacklist=callchain_fix"])
+@pytest.mark.parametrize("option", ["lockdown=integrity", "module.sig_enforce=1",
+                                    "module_blacklist=callchain_fix"])
 def test_manual_quotes_the_refusal(guest, option):
     guest.reboot(option)
     outcome = guest.attempt("""

@@ -57,6 +57,9 @@ def test_make_install(builder):
     builder.run(f"make -C old install KVER={release}")
     with pytest.raises(RigError, match="Kernel 6.1.0-0 has no headers.*Nothing was changed"):
         builder.run("make -C clone install KVER=6.1.0-0")
+    builder.run("cp -a clone broken; echo fault >>broken/src/module/main.c")
+    with pytest.raises(RigError, match="does not build.*Nothing was changed"):
+        builder.run(f"make -C broken install KVER={release}")
     assert installed_versions(builder) == {release: OLD_VERSION}
 
     for _ in range(2):
@@ -66,6 +69,16 @@ def test_make_install(builder):
     assert version() in builder.run("callchain-fix --version")
 
     builder.run("make -C clone uninstall")
+    assert builder.traces() == []
+
+
+def test_make_install_leaves_other_copies_alone(builder):
+    copy = f"/usr/src/callchain_fix-{OLD_VERSION}"
+    builder.run("dkms add ./old")
+    with pytest.raises(RigError, match=f"{copy} was installed in another way"):
+        builder.run(f"make -C clone install KVER={release_of(builder, 'amd64')}")
+    builder.run("make -C clone uninstall")
+    builder.run(f"dkms remove callchain_fix/{OLD_VERSION} --all && rm -r {copy}")
     assert builder.traces() == []
 
 

@@ -16,7 +16,7 @@ class System:
     def run(self, script):
         return run("bwrap", "--die-with-parent", *self.isolation, "--bind", self.root, "/",
                    "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--chdir", "/work",
-                   "--clearenv", "--setenv", "PATH", "/usr/local/sbin:/usr/sbin:/usr/bin",
+                   "--clearenv", "--setenv", "PATH", "/usr/local/bin:/usr/sbin:/usr/bin",
                    "--setenv", "DEBIAN_FRONTEND", "noninteractive", "--setenv", "INITRD", "No",
                    "bash", "-e", "-o", "pipefail", "-c", script)
 
