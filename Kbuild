@@ -4,10 +4,10 @@ obj-m := callchain_fix.o
 
 callchain_fix-y := $(addprefix src/module/, \
 	main.o compare.o fixups.o hooks.o self_test.o symbols.o sysfs.o wrappers.o \
-	user/walk.o user/user_caller.o)
+	user/walk.o user/fast_unwind.o user/scan_cache.o user/user_caller.o)
 callchain_fix-y += $(addprefix src/module/kernel/, \
-	walk.o duplicate_top.o evidence.o fexit_repeat.o jit_frames.o kernel_caller.o \
-	kernel_ip.o kretprobe.o probe_frames.o return_hooks.o syscall_stack.o)
+	walk.o duplicate_top.o evidence.o fast_unwind.o fexit_repeat.o jit_frames.o \
+	kernel_caller.o kernel_ip.o kretprobe.o probe_frames.o return_hooks.o syscall_stack.o)
 callchain_fix-y += $(addprefix src/module/arch/x86/, \
 	call_site.o decode.o jit_code.o kprobe_copy.o machine.o memory.o probe_code.o scan.o \
 	signal_frames.o unwinder.o user_code.o user_regs.o)

@@ -2,14 +2,14 @@
 # Targets for people. Kbuild, which DKMS calls directly, builds the module.
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
-KERNELS ?= $(if $(filter stress,$@),stress,quick)
+KERNELS ?= $(if $(filter stress,$@),stress,$(if $(filter bench,$@),stock,quick))
 FUZZ_SECONDS ?= 600
 SEED ?= 1
 VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
 # Debian's own Python, which has Debian's pytest.
 PYTHON := /usr/bin/python3 -B
 
-.PHONY: module cli setup test test-packages stress demo figures fuzz lint clean
+.PHONY: module cli setup test test-packages stress bench demo figures fuzz lint clean
 module:
 	@test -d "$(KDIR)" || { echo "No kernel headers in $(KDIR): install them, or set KDIR." >&2; exit 1; }
 	$(MAKE) -C "$(KDIR)" M="$(CURDIR)" modules
@@ -33,6 +33,10 @@ test-packages: setup
 stress: setup
 	@$(MAKE) -s cli test-programs
 	@cd tests && $(PYTHON) stress.py "$(KERNELS)" "$(SEED)"
+
+bench: setup
+	@$(MAKE) -s cli test-programs
+	@cd tests && $(PYTHON) bench.py "$(KERNELS)" "$(CASE)"
 
 demo: setup
 	@cd tests && $(PYTHON) demo.py "$(KERNELS)"

@@ -9,7 +9,7 @@ from pathlib import Path
 from rig import kernels, redis
 from rig.cache import CHECKOUT, RigError, run, say
 from rig.guest import Guest
-from rig.module import FIXUPS, check, guest_files, insmod
+from rig.module import check, guest_files, insmod
 from rig.profile import bpftrace
 
 FLAME_GRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
@@ -73,7 +73,7 @@ def write_stacks():
             if fixup not in before[case].get("repaired_by", []) or after[case]["result"] != "right":
                 raise RigError(f"{case} does not show {fixup} on {name}: {before[case]}")
             sections[fixup] = example(fixup, name, before[case])
-    (CHECKOUT / "docs/stacks.md").write_text(PREFACE + "".join(sections[name] for name in FIXUPS))
+    (CHECKOUT / "docs/stacks.md").write_text(PREFACE + "".join(sections[name] for name in EXAMPLES))
 
 
 def folded_profile(guest, title):

@@ -61,7 +61,7 @@ def stack_bytes(build_directory):
         raise RigError("the compiler gave no call graph")
     # The walks run under the wrapper of get_perf_callchain, but not under its search.
     outer = sum(size for name, size in graph.frames.items()
-                if re.search("wrap_get_callchain|get_syscall_callchain", name))
+                if re.search(r"get_\w*callchain", name))
     return max(outer + walk,
                *(graph.depth(name) for name in graph.frames if name.startswith("wrap_")))
 

@@ -26,7 +26,14 @@ build/guest/misbehave build/guest/misbehave32: $(support) \
 	@mkdir -p $(@D)
 	$(CC) $(guest_flags) $(if $(filter %32,$@),-m32 $(asm_headers)) $(filter %.c,$^) -o $@
 
-build/guest/stacks.bpf.o: tests/stress/stacks.bpf.c
+test-programs: build/guest/cost build/guest/cost.bpf.o
+
+build/guest/cost: $(addprefix tests/cost/,cost.c shapes.c cost.h) $(support)
+	@mkdir -p $(@D)
+	$(CC) $(guest_flags) -mno-red-zone $(filter %.c,$^) $(cli_libraries) -o $@
+
+vpath %.bpf.c tests/stress tests/cost
+build/guest/%.bpf.o: %.bpf.c
 	@mkdir -p $(@D)
 	$(CLANG) -target bpf -O2 -g -Wall -Werror $(asm_headers) -c $< -o $@
 

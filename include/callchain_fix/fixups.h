@@ -8,6 +8,7 @@
 #include <linux/types.h>
 
 struct scan;
+struct scan_cache;
 
 enum fixup_id {
 	FIXUP_KERNEL_IP,
@@ -24,6 +25,7 @@ enum fixup_id {
 	FIXUP_SIGNAL_FRAMES,
 	FIXUP_UPROBE_STEP,
 	FIXUP_STACK_DUMP,
+	FIXUP_FAST_UNWIND,
 	FIXUP_COUNT
 };
 
@@ -59,6 +61,8 @@ struct tally {
 	enum walk_mode mode;
 	/* This walk's own, until it ends. */
 	struct scan *scan;
+	/* NULL if this walk has interrupted another. */
+	struct scan_cache *cache;
 };
 
 /* A fixup's answer when it is asked for the caller of a frame. */

@@ -55,6 +55,10 @@ void fexit_repeat_settle(struct kernel_walk *walk);
 bool probe_frames_vouches(struct kernel_walk *walk);
 bool jit_frames_vouches(struct kernel_walk *walk);
 
+void fast_unwind_init(void);
+/* Puts the walk on the frame that incomplete @regs name, if it can without climbing there. */
+bool fast_unwind_to_mark(struct kernel_walk *walk, struct pt_regs *regs);
+
 /* Whether BPF may have been given the registers of a system call, and where to start instead. */
 bool syscall_stack_may_act(struct pt_regs *regs);
 bool syscall_stack_find(struct pt_regs *start, struct tally *tally);

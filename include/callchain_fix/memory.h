@@ -5,6 +5,16 @@
 
 #include <linux/types.h>
 
+/*
+ * The code that a scan has fetched, as spans: an address, a number of words, and those words.
+ * @next is NULL if none is kept, or if the scan has depended on anything else.
+ */
+struct evidence {
+	unsigned long *next, *end, *span;
+	/* Where the scan starts. */
+	unsigned long ip;
+};
+
 struct memory {
 	unsigned int word_size;
 	/* For the kernel, the lowest address of the frame whose words may be read. 0 for a user. */
@@ -13,6 +23,7 @@ struct memory {
 	unsigned long start;
 	unsigned int size;
 	u8 window[64];
+	struct evidence evidence;
 };
 
 static inline void memory_open(struct memory *memory, unsigned int word_size,
@@ -21,6 +32,7 @@ static inline void memory_open(struct memory *memory, unsigned int word_size,
 	memory->word_size = word_size;
 	memory->kernel_frame = kernel_frame;
 	memory->size = 0;
+	memory->evidence.next = NULL;
 }
 
 /* The bytes at @ip, valid until the next fetch. Returns their number, which may be 0. */

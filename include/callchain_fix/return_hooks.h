@@ -12,6 +12,11 @@ static inline bool is_return_hook(unsigned long address)
 			   address == symbol_addresses[SYMBOL_GRAPH_TRAMPOLINE]);
 }
 
+static inline bool in_return_hook(unsigned long ip)
+{
+	return in_symbol(SYMBOL_KRETPROBE_TRAMPOLINE, ip) || in_symbol(SYMBOL_GRAPH_TRAMPOLINE, ip);
+}
+
 /* The return address that was in @slot before any hook, or 0. */
 unsigned long hooked_return(unsigned long slot);
 /* The same from a kretprobe's record, if @pointer, which may be anything, points to one. */

@@ -9,6 +9,7 @@
 #include <linux/ftrace.h>
 #include <linux/kallsyms.h>
 #include <linux/kprobes.h>
+#include <linux/module.h>
 #include <linux/perf_event.h>
 #include <linux/static_call.h>
 #include <linux/uaccess.h>
@@ -27,6 +28,9 @@ enum symbol_id {
 	SYMBOL_GET_STACK_INFO,
 	SYMBOL_GUEST_FLAGS,
 	SYMBOL_KERNEL_TEXT,
+	SYMBOL_TEXT_START,
+	SYMBOL_TEXT_END,
+	SYMBOL_IS_MODULE_TEXT,
 	SYMBOL_BPF_KSYM_FIND,
 	SYMBOL_UPROBE_TRAMPOLINE,
 	SYMBOL_KRETPROBE_TRAMPOLINE,
@@ -73,6 +77,7 @@ DECLARE_STATIC_CALL(call_symbol_extent, kallsyms_lookup_size_offset);
 DECLARE_STATIC_CALL(call_get_stack_info, get_stack_info);
 DECLARE_STATIC_CALL(call_guest_flags, guest_flags_type);
 DECLARE_STATIC_CALL(call_kernel_text, __kernel_text_address);
+DECLARE_STATIC_CALL(call_is_module_text, is_module_text_address);
 DECLARE_STATIC_CALL(call_bpf_ksym_find, bpf_ksym_find_type);
 DECLARE_STATIC_CALL(call_uprobe_trampoline, uprobe_trampoline_type);
 DECLARE_STATIC_CALL(call_graph_return, ftrace_graph_ret_addr);

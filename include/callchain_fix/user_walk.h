@@ -11,6 +11,10 @@
 #include <callchain_fix/uprobe_state.h>
 
 #define MAX_USER_WORDS 3
+#define MAX_FRAMELESS 8
+/* Instructions that user_caller decodes for one function, and for one stack. */
+#define FUNCTION_BUDGET 512
+#define STACK_BUDGET 1024
 
 struct user_frame {
 	unsigned long ip;
@@ -48,12 +52,28 @@ static inline unsigned long user_word(const struct user_walk *walk, unsigned lon
 	return walk->word_size == sizeof(long) ? value : (u32)value;
 }
 
+static inline struct scan_cache *cache_of(const struct tally *tally)
+{
+	return fixup_on(tally, FIXUP_FAST_UNWIND) ? tally->cache : NULL;
+}
+
+/* What fast_unwind_user() did. The last two are on behalf of user_caller, which must be on. */
+#define FAST_WALKED BIT(0)
+#define FAST_REPAIRED BIT(1)
+#define FAST_GAVE_UP BIT(2)
+#define FAST_USER_FIXUPS (BIT(FIXUP_FAST_UNWIND) | BIT(FIXUP_USER_CALLER))
+
+/* Takes a whole ordinary stack. Returns 0 with nothing stored for any other. */
+unsigned int fast_unwind_user(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs,
+			      struct scan_cache *cache);
+/* Stores the next frame records, and moves the walk along. Returns false if the chain has ended. */
+bool fast_unwind_callers(struct user_walk *walk, struct perf_callchain_entry_ctx *chain);
+
 void user_caller_begin(struct user_walk *walk);
 /* The walk has come to a function that a signal interrupted. @walk->registers are its own. */
 void user_caller_resume(struct user_walk *walk);
 enum step user_caller_step(struct user_walk *walk);
 
-bool may_begin_signal_frame(unsigned long first_word, unsigned int word_size);
 bool is_restorer(const struct user_walk *walk, const struct user_frame *frame);
 enum step signal_frames_step(struct user_walk *walk);
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Compares the module's walk with the kernel's, for dry_run and the self-test. Both store into the
- * caller's buffer in turn, and only a hash of each is kept, so depth costs no memory.
+ * Compares the module's careful walk with its fast one and with the kernel's, for dry_run and the
+ * self-test. They store into the caller's buffer in turn, and only a hash of each is kept.
  */
 #include <linux/jhash.h>
 
@@ -26,31 +26,49 @@ static void drop_frames(struct perf_callchain_entry_ctx *chain, unsigned int fir
 	chain->entry->nr = first;
 }
 
+static void fast_walk(enum hook_id hook, struct perf_callchain_entry_ctx *chain,
+		      struct pt_regs *regs, struct tally *tally)
+{
+	if (hook != HOOK_USER_WALK || !tally->cache || ~tally->active & FAST_USER_FIXUPS ||
+	    !fast_unwind_user(chain, regs, tally->cache))
+		own_walk(hook, chain, regs, tally);
+}
+
 enum comparison compare_walks(enum hook_id hook, struct perf_callchain_entry_ctx *chain,
 			      struct pt_regs *regs, struct tally *tally)
 {
 	const unsigned int first = chain->entry->nr;
-	u32 own, stock, last_own = 0, last_stock = 0;
-	bool walked;
+	u32 own, other, last_own = 0, last_other = 0;
+	struct tally fast = *tally;
+	bool unchanged;
 	int i;
 
+	tally->active &= ~BIT(FIXUP_FAST_UNWIND);
 	/* Another thread can change a stack between two walks, so a difference must repeat. */
 	for (i = 0; i < MAX_ROUNDS; i++) {
 		drop_frames(chain, first);
-		walked = own_walk(hook, chain, regs, tally);
+		unchanged = own_walk(hook, chain, regs, tally) && !tally->repaired &&
+			    !(tally->gave_up & CHAIN_ENDERS);
 		own = hash_frames(chain->entry, first);
+		other = own;
+
+		if (fixup_on(&fast, FIXUP_FAST_UNWIND)) {
+			drop_frames(chain, first);
+			fast_walk(hook, chain, regs, &fast);
+			other = hash_frames(chain->entry, first);
+		}
 
 		drop_frames(chain, first);
 		stock_walk(hook, chain, regs);
-		if (!walked || tally->repaired || tally->gave_up & CHAIN_ENDERS)
-			return WALKS_NOT_COMPARED;
-		stock = hash_frames(chain->entry, first);
-		if (own == stock)
-			return WALKS_AGREE;
-		if (i && (own != last_own || stock != last_stock))
+		if (unchanged && other == own)
+			other = hash_frames(chain->entry, first);
+
+		if (other == own)
+			return unchanged ? WALKS_AGREE : WALKS_NOT_COMPARED;
+		if (i && (own != last_own || other != last_other))
 			return WALKS_NOT_COMPARED;
 		last_own = own;
-		last_stock = stock;
+		last_other = other;
 	}
 	return WALKS_DIFFER;
 }

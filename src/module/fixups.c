@@ -50,6 +50,7 @@ static const struct fixup fixups[FIXUP_COUNT] = {
 	[FIXUP_UPROBE_STEP] = { "uprobe_step", HOOK_USER_WALK, WALK_SYMBOLS, ONLY_WITH(UPROBES) },
 	[FIXUP_STACK_DUMP] = { "stack_dump", HOOK_COPY_FROM_USER, WALK_SYMBOLS,
 		ONLY_WITH(UPROBES) },
+	[FIXUP_FAST_UNWIND] = { "fast_unwind" },
 };
 
 unsigned long active_fixups __read_mostly;
@@ -107,7 +108,7 @@ static int settle(enum fixup_id id)
 	struct refusal refusal;
 
 	*status = (struct fixup_status){ FIXUP_OFF };
-	if (!wanted[id])
+	if (!wanted[id] || id == FIXUP_FAST_UNWIND)
 		return 0;
 
 	if (fixup->not_needed) {
@@ -127,6 +128,23 @@ static int settle(enum fixup_id id)
 	return 0;
 }
 
+/* It has no hook of its own, and speeds up the walks that the others need. */
+static unsigned long settle_fast_unwind(unsigned long hooks)
+{
+	struct fixup_status *status = &statuses[FIXUP_FAST_UNWIND];
+
+	if (!wanted[FIXUP_FAST_UNWIND])
+		return 0;
+	if (!(hooks & (BIT(HOOK_KERNEL_WALK) | BIT(HOOK_USER_WALK)))) {
+		*status = (struct fixup_status){
+			FIXUP_NOT_NEEDED, "no active fixup walks a stack"
+		};
+		return 0;
+	}
+	*status = (struct fixup_status){ FIXUP_ACTIVE };
+	return BIT(FIXUP_FAST_UNWIND);
+}
+
 /* Tells the wrappers which fixups act, and leaves only the hooks that those need. */
 static void publish(void)
 {
@@ -135,12 +153,12 @@ static void publish(void)
 	int id;
 
 	for (id = 0; id < FIXUP_COUNT; id++) {
-		if (statuses[id].state != FIXUP_ACTIVE)
+		if (statuses[id].state != FIXUP_ACTIVE || id == FIXUP_FAST_UNWIND)
 			continue;
 		active |= BIT(id);
 		hooks |= BIT(fixups[id].hook) | BIT(HOOK_GET_CALLCHAIN);
 	}
-	WRITE_ONCE(active_fixups, active);
+	WRITE_ONCE(active_fixups, active | settle_fast_unwind(hooks));
 	hooks_detach_all_but(hooks);
 
 	if (!active)
@@ -236,3 +254,4 @@ FIXUP_PARAMETER(user_caller, FIXUP_USER_CALLER, "Find the callers of frameless u
 FIXUP_PARAMETER(signal_frames, FIXUP_SIGNAL_FRAMES, "Show the function that a signal interrupted");
 FIXUP_PARAMETER(uprobe_step, FIXUP_UPROBE_STEP, "Name the program's address in the uprobes page");
 FIXUP_PARAMETER(stack_dump, FIXUP_STACK_DUMP, "Undo uretprobes in perf's copy of a user stack");
+FIXUP_PARAMETER(fast_unwind, FIXUP_FAST_UNWIND, "Take the same stacks in fewer instructions");

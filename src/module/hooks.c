@@ -8,6 +8,7 @@
 struct hook {
 	enum symbol_id symbol;
 	void *wrapper;
+	unsigned long site;
 	bool attached, tested;
 	struct ftrace_ops ops;
 };
@@ -26,7 +27,7 @@ static void notrace redirect(unsigned long ip, unsigned long parent_ip, struct f
 	const struct hook *hook = container_of(ops, struct hook, ops);
 
 	/* After a failed attach a CPU may still hold @ops, whose emptied filter matches all. */
-	if (ip == symbol_addresses[hook->symbol])
+	if (ip == hook->site)
 		redirect_to(regs, (unsigned long)hook->wrapper);
 }
 
@@ -45,12 +46,13 @@ static int redirect_function(struct hook *hook)
 {
 	int err;
 
+	hook->site = symbol_addresses[hook->symbol];
 	/* Without PERMANENT, kernel.ftrace_enabled=0 would switch the hook off unnoticed. */
 	hook->ops.func = redirect;
 	hook->ops.flags |= FTRACE_OPS_FL_IPMODIFY | FTRACE_OPS_FL_PERMANENT |
 			   REDIRECT_REGS_FLAG | REDIRECT_RECURSION_FLAG;
 
-	err = ftrace_set_filter_ip(&hook->ops, symbol_addresses[hook->symbol], 0, 1);
+	err = ftrace_set_filter_ip(&hook->ops, hook->site, 0, 1);
 	if (err)
 		return err;
 	err = register_ftrace_function(&hook->ops);

@@ -44,7 +44,8 @@ static bool reaches_known_caller(struct perf_callchain_entry_ctx *chain, struct 
 
 	chain->nr = 0;
 	chain->entry->nr = 0;
-	tally->active = possible_fixups;
+	/* The shortcut would pass over the module's frames, which are to be tested. */
+	tally->active = possible_fixups & ~BIT(FIXUP_FAST_UNWIND);
 	kernel_walk(chain, regs, tally);
 	for (i = 0; i < chain->entry->nr; i++)
 		if (chain->entry->ip[i] == known_caller)

@@ -28,6 +28,7 @@ DEFINE_STATIC_CALL_NULL(call_symbol_extent, kallsyms_lookup_size_offset);
 DEFINE_STATIC_CALL_NULL(call_get_stack_info, get_stack_info);
 DEFINE_STATIC_CALL_NULL(call_guest_flags, guest_flags_type);
 DEFINE_STATIC_CALL_NULL(call_kernel_text, __kernel_text_address);
+DEFINE_STATIC_CALL_NULL(call_is_module_text, is_module_text_address);
 DEFINE_STATIC_CALL_NULL(call_bpf_ksym_find, bpf_ksym_find_type);
 DEFINE_STATIC_CALL_NULL(call_uprobe_trampoline, uprobe_trampoline_type);
 DEFINE_STATIC_CALL_NULL(call_graph_return, ftrace_graph_ret_addr);
@@ -53,6 +54,9 @@ static const struct symbol symbols[SYMBOL_COUNT] = {
 	[SYMBOL_GET_STACK_INFO] = { { "get_stack_info" }, CALLED_BY(call_get_stack_info) },
 	[SYMBOL_GUEST_FLAGS] = { { GUEST_FLAGS_FUNCTION }, CALLED_BY(call_guest_flags) },
 	[SYMBOL_KERNEL_TEXT] = { { "__kernel_text_address" }, CALLED_BY(call_kernel_text) },
+	[SYMBOL_TEXT_START] = { { "_stext" } },
+	[SYMBOL_TEXT_END] = { { "_etext" } },
+	[SYMBOL_IS_MODULE_TEXT] = { { "is_module_text_address" }, CALLED_BY(call_is_module_text) },
 	[SYMBOL_BPF_KSYM_FIND] = { { "bpf_ksym_find" }, CALLED_BY(call_bpf_ksym_find) },
 	[SYMBOL_UPROBE_TRAMPOLINE] = {
 		{ "uprobe_get_trampoline_vaddr" }, CALLED_BY(call_uprobe_trampoline) },

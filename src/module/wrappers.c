@@ -4,8 +4,10 @@
  * NMI included: it takes no lock, allocates nothing, and never sleeps, faults or prints.
  */
 #include <linux/moduleparam.h>
+#include <linux/vmalloc.h>
 
 #include <callchain_fix/compare.h>
+#include <callchain_fix/scan_cache.h>
 #include <callchain_fix/self_test.h>
 #include <callchain_fix/user_regs.h>
 
@@ -14,6 +16,7 @@
 
 struct workspace {
 	unsigned int walks;
+	struct scan_cache *cache;
 	struct scan scans[NESTED_WALKS];
 };
 
@@ -26,57 +29,87 @@ MODULE_PARM_DESC(dry_run, "Give the kernel's stacks, and only count the repairs 
 
 int __init wrappers_init(void)
 {
+	int cpu;
+
 	workspaces = alloc_percpu(struct workspace);
-	if (workspaces)
-		return 0;
-	pr_err("cannot allocate %zu bytes for each CPU\n", sizeof(struct workspace));
+	if (!workspaces)
+		goto no_memory;
+	for_each_possible_cpu(cpu) {
+		struct workspace *workspace = per_cpu_ptr(workspaces, cpu);
+
+		/* Too large for the per-CPU allocator. */
+		workspace->cache = vzalloc_node(sizeof(struct scan_cache), cpu_to_node(cpu));
+		if (!workspace->cache)
+			goto free_workspaces;
+	}
+	return 0;
+
+free_workspaces:
+	wrappers_exit();
+no_memory:
+	pr_err("cannot allocate %zu bytes for each CPU\n",
+	       sizeof(struct workspace) + sizeof(struct scan_cache));
 	return -ENOMEM;
 }
 
 void wrappers_exit(void)
 {
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		vfree(per_cpu_ptr(workspaces, cpu)->cache);
 	free_percpu(workspaces);
 }
 
 /* Disabled preemption is also the RCU read section for the kernel's lookups. */
-static struct tally begin_walk(void)
+static __always_inline unsigned int enter_workspace(void)
 {
 	unsigned int outer;
 
 	preempt_disable_notrace();
 	outer = this_cpu_inc_return(workspaces->walks) - 1;
 	barrier();
+	return outer;
+}
+
+static __always_inline void leave_workspace(void)
+{
+	barrier();
+	this_cpu_dec(workspaces->walks);
+	preempt_enable_notrace();
+}
+
+static __always_inline struct tally begin_walk(void)
+{
+	unsigned int outer = enter_workspace();
+
 	if (outer >= NESTED_WALKS)
 		return (struct tally){};
 	return (struct tally){
 		.active = READ_ONCE(active_fixups),
 		.mode = READ_ONCE(dry_run) ? MODE_DRY_RUN : MODE_REPAIR,
 		.scan = &this_cpu_ptr(workspaces)->scans[outer],
+		.cache = outer ? NULL : this_cpu_read(workspaces->cache),
 	};
 }
 
-static void end_walk(const struct tally *tally)
+static __always_inline void end_walk(const struct tally *tally)
 {
-	int id;
+	unsigned long mask;
 
-	for_each_set_bit(id, &tally->repaired, FIXUP_COUNT)
-		this_cpu_inc(counters.repaired[id]);
-	for_each_set_bit(id, &tally->gave_up, FIXUP_COUNT)
-		this_cpu_inc(counters.gave_up[id]);
-	barrier();
-	this_cpu_dec(workspaces->walks);
-	preempt_enable_notrace();
+	for (mask = tally->repaired; mask; mask &= mask - 1)
+		this_cpu_inc(counters.repaired[__ffs(mask)]);
+	for (mask = tally->gave_up; mask; mask &= mask - 1)
+		this_cpu_inc(counters.gave_up[__ffs(mask)]);
+	leave_workspace();
 }
 
-/* With no fixup active, the symbols of a walk may be missing. A KVM guest gets no chain. */
-static bool may_walk(const struct tally *tally, struct pt_regs *regs)
+/* A KVM guest gets no chain. With no fixup active, the function that tells may be missing. */
+static __always_inline bool in_guest(struct pt_regs *regs)
 {
-	unsigned long mode;
+	unsigned long mode = static_call(call_guest_flags)(regs) & PERF_RECORD_MISC_CPUMODE_MASK;
 
-	if (!tally->active)
-		return false;
-	mode = static_call(call_guest_flags)(regs) & PERF_RECORD_MISC_CPUMODE_MASK;
-	return mode != PERF_RECORD_MISC_GUEST_KERNEL && mode != PERF_RECORD_MISC_GUEST_USER;
+	return mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
 }
 
 #ifdef CALLCHAIN_PARAMETERS
@@ -91,7 +124,8 @@ static noinline struct perf_callchain_entry *get_syscall_callchain(CALLCHAIN_PAR
 	return static_call(stock_get_callchain) CALLCHAIN_ARGUMENTS;
 }
 
-struct perf_callchain_entry *wrap_get_callchain(CALLCHAIN_PARAMETERS)
+/* Apart, so that the usual path needs no frame. */
+static noinline struct perf_callchain_entry *get_unusual_callchain(CALLCHAIN_PARAMETERS)
 {
 	if (in_self_test() && !max_stack)
 		self_test_fired(HOOK_GET_CALLCHAIN);
@@ -100,6 +134,14 @@ struct perf_callchain_entry *wrap_get_callchain(CALLCHAIN_PARAMETERS)
 	/* Only perf adds marks, and its user registers are all that hides the kernel's frames. */
 	if (!add_mark && kernel && !user && !crosstask && syscall_stack_may_act(regs))
 		return get_syscall_callchain CALLCHAIN_ARGUMENTS;
+	return static_call(stock_get_callchain) CALLCHAIN_ARGUMENTS;
+}
+
+struct perf_callchain_entry *wrap_get_callchain(CALLCHAIN_PARAMETERS)
+{
+	if (unlikely(!max_stack || (!user && user_mode(regs))))
+		return get_unusual_callchain CALLCHAIN_ARGUMENTS;
+	this_cpu_inc(counters.stacks);
 	return static_call(stock_get_callchain) CALLCHAIN_ARGUMENTS;
 }
 #endif
@@ -119,7 +161,7 @@ static __always_inline void wrap_walk(enum hook_id hook, struct perf_callchain_e
 
 	if (in_self_test() && !chain->max_stack)
 		self_test_walk(hook, regs, tally.scan);
-	else if (!may_walk(&tally, regs))
+	else if (!tally.active || in_guest(regs))
 		stock_walk(hook, chain, regs);
 	else if (tally.mode == MODE_DRY_RUN)
 		count_comparison(compare_walks(hook, chain, regs, &tally));
@@ -133,9 +175,26 @@ void wrap_callchain_kernel(struct perf_callchain_entry_ctx *chain, struct pt_reg
 	wrap_walk(HOOK_KERNEL_WALK, chain, regs);
 }
 
-void wrap_callchain_user(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs)
+static noinline void wrap_unusual_user(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs)
 {
 	wrap_walk(HOOK_USER_WALK, chain, regs);
+}
+
+/* A short stack costs the kernel so little that this path cannot afford a tally. */
+void wrap_callchain_user(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs)
+{
+	unsigned int outcome = 0;
+
+	if (likely(!enter_workspace() && !(~READ_ONCE(active_fixups) & FAST_USER_FIXUPS) &&
+		   !READ_ONCE(dry_run) && !in_guest(regs)))
+		outcome = fast_unwind_user(chain, regs, this_cpu_read(workspaces->cache));
+	if (outcome & FAST_REPAIRED)
+		this_cpu_inc(counters.repaired[FIXUP_USER_CALLER]);
+	if (outcome & FAST_GAVE_UP)
+		this_cpu_inc(counters.gave_up[FIXUP_USER_CALLER]);
+	leave_workspace();
+	if (unlikely(!outcome))
+		wrap_unusual_user(chain, regs);
 }
 
 void wrap_get_regs_user(struct perf_regs *sampled, struct pt_regs *regs)

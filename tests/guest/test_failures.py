@@ -41,6 +41,8 @@ def test_failed_step_of_loading_leaves_nothing(guest, step):
         assert len(single) == len(WRAPPED)
     # kmemleak, in `make stress`, does not see this kind. Each load takes about 50 KiB.
     assert percpu_kib(guest) - before < 400
+    # What the module's init code has from vmalloc is listed with an address in place of a name.
+    assert not re.findall(r"\d+ 0xffffffffc\w+ pages=", guest.run("cat /proc/vmallocinfo"))
 
 
 def test_text_stays_if_a_hook_cannot_be_removed(guest):

@@ -8,7 +8,7 @@ import pytest
 
 from rig import redis
 from rig.cache import CHECKOUT, run
-from rig.module import insmod
+from rig.module import insmod, switch
 from rig.profile import RECORD, bpftrace, perf_script, perf_script_stacks
 
 STOCK = "5.10", "6.1", "6.12", "7.3"
@@ -62,6 +62,23 @@ def test_every_instruction(guest, workload, record_property):
     assert exact >= 0.99 * steps > 1000
     assert loaded["stock"]["own"][0] < 0.99 * loaded["own"][1]
     assert loaded["library"][0] >= 0.8 * loaded["library"][1]
+
+
+@pytest.mark.slow_on("5.10", "7.3")
+@pytest.mark.parametrize("workload", [
+    pytest.param(name, marks=pytest.mark.kernels(kernel)) for kernel, name in (
+        ("5.10", "words-O2"), ("6.1", "shapes-O0"), ("6.12", "words32-O2"), ("7.3", "words-O2"))])
+def test_fast_unwind_changes_no_frame(guest, workload, record_property):
+    def stacks(fast):
+        switch(guest, fast_unwind=fast)
+        guest.run(f"SHOW_STACKS=1 step-oracle /tmp/bin/{workload} 2>stacks; cp stacks /work")
+        return (guest.work / "stacks").read_text().splitlines()
+
+    guest.run(insmod())
+    careful, fast = stacks(0), stacks(1)
+    record_property("figures", f"{len(fast)} stacks")
+    assert len(fast) > 25_000
+    assert [pair for pair in zip(careful, fast, strict=True) if pair[0] != pair[1]][:3] == []
 
 
 @pytest.mark.kernels("5.10")

@@ -1,7 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Writing N to the parameter `depth` sleeps under N nested calls of recurse(). */
+/*
+ * Writing N to the parameter `depth` calls innermost(), which sleeps unless `sleeps` is off,
+ * under N nested calls of recurse().
+ */
 #include <linux/delay.h>
 #include <linux/module.h>
+
+static bool sleeps = true;
+module_param(sleeps, bool, 0);
+
+static noinline void innermost(void)
+{
+	if (sleeps)
+		msleep(20);
+}
 
 void recurse(unsigned int calls);
 
@@ -10,7 +22,7 @@ noinline void recurse(unsigned int calls)
 	if (calls > 1)
 		recurse(calls - 1);
 	else
-		msleep(20);
+		innermost();
 	/* Keeps the calls from becoming jumps. */
 	asm volatile("nop" ::: "memory");
 }

@@ -2,7 +2,8 @@
 /*
  * Single-steps a program from its first int3 to its second, keeps its true stack from the calls
  * that it executes, and compares that with perf's user callchain at each stop. Prints the totals
- * as JSON, and the harmful stacks on stderr; with $SHOW_MISSES set, all wrong ones.
+ * as JSON, and the harmful stacks on stderr; with $SHOW_MISSES set, all wrong ones. With
+ * $SHOW_STACKS set, stderr gets every stack.
  */
 #include <dirent.h>
 #include <err.h>
@@ -229,6 +230,7 @@ int main(int argc, char **argv)
 
 	if (argc != 2)
 		errx(2, "usage: step-oracle PROGRAM");
+	setvbuf(stderr, NULL, _IOFBF, 0);
 	child = fork();
 	if (!child) {
 		personality(ADDR_NO_RANDOMIZE);
@@ -249,6 +251,10 @@ int main(int argc, char **argv)
 	for (; resume(PTRACE_SINGLESTEP, &after); before = after) {
 		struct stack seen = sampled_stack();
 
+		if (getenv("SHOW_STACKS")) {
+			show("stack", &seen, MAX_FRAMES);
+			fputc('\n', stderr);
+		}
 		/* Go's runtime visits a stack of its own, whose earlier calls are not known. */
 		if (llabs((long long)(after.rsp - first_sp)) > OTHER_STACK)
 			continue;

@@ -8,15 +8,17 @@ SABOTEUR = "/sys/module/saboteur/parameters"
 ENOMEM = -12
 # Each call that loading makes and that can fail, with what it then returns.
 LOADING_STEPS = {
-    "register_kprobe": ENOMEM, "alloc_percpu": 0, "kobject_create_and_add": 0,
+    "register_kprobe": ENOMEM, "alloc_percpu": 0, "vzalloc_node": 0, "kobject_create_and_add": 0,
     "sysfs_create_files": ENOMEM, "ftrace_set_filter_ip": ENOMEM,
     "register_ftrace_function": ENOMEM, "perf_event_create_kernel_counter": ENOMEM,
 }
+ALIASES = {"alloc_percpu": "__alloc_percpu|pcpu_alloc_noprof",
+           "vzalloc_node": "vzalloc_node(_noprof)?"}
 
 
 def sabotage(function, result, nth=0):
-    if function == "alloc_percpu":
-        function = "$(grep -m1 -owE '__alloc_percpu|pcpu_alloc_noprof' /proc/kallsyms)"
+    if function in ALIASES:
+        function = f"$(grep -m1 -owE '{ALIASES[function]}' /proc/kallsyms)"
     return f"insmod /tmp/bin/saboteur.ko function={function} result={result} nth={nth}"
 
 

@@ -52,11 +52,13 @@ class Outcome:
 class Guest:
     """The module and `files` are in /tmp/bin, which is on the PATH."""
 
-    def __init__(self, kernel, files=(), options="", root=None):
+    def __init__(self, kernel, files=(), options="", root=None, counting=False):
         self.kernel = kernel
         self.files = [kernel.module, *files]
         self.options = options
         self.root = root or tools_root()
+        # There a nanosecond is one instruction.
+        self.cpus = ["1", "-icount", "shift=0,sleep=off"] if counting else ["2"]
 
     def __enter__(self):
         self.console_read = 0
@@ -77,7 +79,7 @@ class Guest:
             "qemu-system-x86_64", "-accel", "tcg,thread=single", "-cpu", "max,la57=off",
             # The default machine computes its interrupt routes, which under KASAN times out.
             "-machine", "q35",
-            "-smp", "2", "-m", "2G", "-nodefaults", "-nic", "none", "-display", "none",
+            "-smp", *self.cpus, "-m", "2G", "-nodefaults", "-nic", "none", "-display", "none",
             "-no-reboot", "-serial", f"file:{self.console}", "-serial", "stdio",
             "-virtfs", f"{share},mount_tag=tools,readonly=on,path={self.root}",
             "-virtfs", f"{share},mount_tag=work,path={self.work}",

@@ -163,7 +163,8 @@ def select(names):
     """The kernels that `names` asks for: a group, or names from the list."""
     kernels = listed()
     groups = {"quick": lambda kernel: kernel.quick, "all": lambda kernel: kernel.stress != "only",
-              "stress": lambda kernel: kernel.stress, "none": lambda kernel: False}
+              "stress": lambda kernel: kernel.stress, "stock": lambda kernel: not kernel.config,
+              "none": lambda kernel: False}
     if names in groups:
         return list(filter(groups[names], kernels.values()))
     wanted = names.replace(",", " ").split()

@@ -16,7 +16,7 @@ WRAPPED = ["get_perf_callchain", "perf_callchain_kernel", "perf_callchain_user",
            "perf_get_regs_user", "copy_from_user_nmi"]
 FIXUPS = ["kernel_ip", "duplicate_top", "jit_frames", "uretprobe", "kretprobe", "probe_frames",
           "fexit_repeat", "syscall_stack", "kernel_caller", "user_regs", "user_caller",
-          "signal_frames", "uprobe_step", "stack_dump"]
+          "signal_frames", "uprobe_step", "stack_dump", "fast_unwind"]
 
 
 def guest_files(kernel):

@@ -112,8 +112,7 @@ enum step kretprobe_step(struct kernel_walk *walk)
 	unsigned long ip = walk->unwinder.frame.ip;
 	struct unwinder caller;
 
-	if (!fixup_on(walk->tally, FIXUP_KRETPROBE) ||
-	    !(in_symbol(SYMBOL_KRETPROBE_TRAMPOLINE, ip) || in_symbol(SYMBOL_GRAPH_TRAMPOLINE, ip)))
+	if (!fixup_on(walk->tally, FIXUP_KRETPROBE) || !in_return_hook(ip))
 		return STEP_NOT_MINE;
 
 	caller = walk->unwinder;

@@ -4,7 +4,7 @@
  * It takes at most MAX_SKIPPED steps to reach the sampled frame, then one for each stored frame.
  */
 #include <callchain_fix/kernel_walk.h>
-#include <callchain_fix/symbols.h>
+#include <callchain_fix/machine.h>
 
 #define MAX_SKIPPED 128
 
@@ -43,6 +43,15 @@ void kernel_walk_begin(struct kernel_walk *walk, struct tally *tally)
 	walk->last_trap.regs = NULL;
 }
 
+/* After a step. */
+static bool settle(struct kernel_walk *walk)
+{
+	if (!kretprobe_recover(walk, &walk->unwinder))
+		return false;
+	fexit_repeat_settle(walk);
+	return true;
+}
+
 bool kernel_walk_step(struct kernel_walk *walk)
 {
 	const struct kernel_frame *frame = &walk->unwinder.frame;
@@ -55,31 +64,35 @@ bool kernel_walk_step(struct kernel_walk *walk)
 		 kernel_caller_step(walk);
 	walk->previous_ip = ip;
 
-	if (result == STEP_END || (result == STEP_NOT_MINE && !unwinder_step(&walk->unwinder)) ||
-	    !kretprobe_recover(walk, &walk->unwinder))
+	if (result == STEP_END || (result == STEP_NOT_MINE && !unwinder_step(&walk->unwinder)))
 		return false;
-	fexit_repeat_settle(walk);
-	return true;
+	return settle(walk);
 }
 
-/*
- * Incomplete registers cannot be unwound from, so climb from here past the place that they mark.
- * Stores the sampled address, and returns whether the walk stands on a frame that follows it.
- */
-static bool start_at_mark(struct kernel_walk *walk, struct perf_callchain_entry_ctx *chain,
-			  struct pt_regs *regs)
+/* Incomplete registers cannot be unwound from, so climb from here past the place that they mark. */
+static bool climb_to_mark(struct kernel_walk *walk, struct pt_regs *regs, bool *passed)
 {
 	const struct kernel_frame *frame = &walk->unwinder.frame;
-	unsigned long ip = instruction_pointer(regs);
-	bool more = unwinder_start_here(&walk->unwinder), passed = false, on_sampled_frame;
+	bool more = unwinder_start_here(&walk->unwinder);
 	int skipped = 0;
 
 	while (more && !unwinder_is_beyond(&walk->unwinder, regs)) {
 		/* An fprobe's own frame is passed here. An equal address after it is recursion. */
-		passed = frame->ip == ip && frame->sp == kernel_stack_pointer(regs);
+		*passed = frame->ip == instruction_pointer(regs) &&
+			  frame->sp == kernel_stack_pointer(regs);
 		more = skipped++ < MAX_SKIPPED && kernel_walk_step(walk);
 	}
-	on_sampled_frame = more && !passed && frame->ip == ip;
+	return more;
+}
+
+/* Stores the sampled address, and returns whether the walk stands on a frame that follows it. */
+static bool start_at_mark(struct kernel_walk *walk, struct perf_callchain_entry_ctx *chain,
+			  struct pt_regs *regs)
+{
+	unsigned long ip = instruction_pointer(regs);
+	bool passed = false;
+	bool more = fast_unwind_to_mark(walk, regs) || climb_to_mark(walk, regs, &passed);
+	bool on_sampled_frame = more && !passed && walk->unwinder.frame.ip == ip;
 
 	if (stock_stores_ip || (!on_sampled_frame && kernel_ip_adds(walk, ip)))
 		perf_callchain_store(chain, ip);
@@ -96,6 +109,27 @@ static bool start_at_trap(struct kernel_walk *walk, struct perf_callchain_entry_
 	       !perf_callchain_store(chain, walk->unwinder.frame.ip) && kernel_walk_step(walk);
 }
 
+/* Only with frame pointers does the frame before matter, if that is a BPF trampoline. */
+static bool needs_no_fixup(const struct kernel_walk *walk)
+{
+	const struct kernel_frame *frame = &walk->unwinder.frame;
+
+	return fixup_on(walk->tally, FIXUP_FAST_UNWIND) && !frame->interrupted &&
+	       (IS_ENABLED(CONFIG_UNWINDER_ORC) || !in_module_space(walk->previous_ip)) &&
+	       is_plain_text(frame->ip);
+}
+
+static bool store_and_step(struct kernel_walk *walk, struct perf_callchain_entry_ctx *chain)
+{
+	unsigned long ip = walk->unwinder.frame.ip;
+
+	if (needs_no_fixup(walk))
+		return unwinder_store_plain(&walk->unwinder, chain, &walk->previous_ip) &&
+		       settle(walk);
+	return (is_known_text(ip) || probe_frames_vouches(walk) || jit_frames_vouches(walk)) &&
+	       !perf_callchain_store(chain, ip) && kernel_walk_step(walk);
+}
+
 bool kernel_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs, struct tally *tally)
 {
 	struct kernel_walk walk;
@@ -108,14 +142,7 @@ bool kernel_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs, s
 	kernel_walk_begin(&walk, tally);
 	more = regs_are_complete(regs) ? start_at_trap(&walk, chain, regs) :
 					 start_at_mark(&walk, chain, regs);
-	for (; more; more = kernel_walk_step(&walk)) {
-		unsigned long ip = walk.unwinder.frame.ip;
-
-		if (!is_known_text(ip) && !probe_frames_vouches(&walk) &&
-		    !jit_frames_vouches(&walk))
-			break;
-		if (perf_callchain_store(chain, ip))
-			break;
-	}
+	while (more)
+		more = store_and_step(&walk, chain);
 	return true;
 }

@@ -18,7 +18,10 @@ struct pending_return {
 	const struct return_instance *next;
 };
 
-#define READ_FIELD(to, from) (!copy_from_kernel_nofault(&(to), &(from), sizeof(to)))
+/* An instance is read in one piece, from its slot to its link. */
+#define OFFSET_OF(field) offsetof(struct return_instance, field)
+#define WORD_OF(field) ((OFFSET_OF(field) - OFFSET_OF(stack)) / sizeof(long))
+_Static_assert(WORD_OF(orig_ret_vaddr) < WORD_OF(next), "the fields have another order");
 
 static bool is_user_address(unsigned long address)
 {
@@ -28,11 +31,15 @@ static bool is_user_address(unsigned long address)
 /* The checks on the addresses also keep kernel data out of a user's stack. */
 static bool read_instance(struct pending_return *pending, const struct return_instance *instance)
 {
-	return virt_addr_valid(instance) &&
-	       READ_FIELD(pending->slot, instance->stack) &&
-	       READ_FIELD(pending->address, instance->orig_ret_vaddr) &&
-	       READ_FIELD(pending->next, instance->next) &&
-	       is_user_address(pending->slot) && is_user_address(pending->address);
+	unsigned long words[WORD_OF(next) + 1];
+
+	if (!virt_addr_valid(instance) ||
+	    copy_from_kernel_nofault(words, &instance->stack, sizeof(words)))
+		return false;
+	pending->slot = words[WORD_OF(stack)];
+	pending->address = words[WORD_OF(orig_ret_vaddr)];
+	pending->next = (void *)words[WORD_OF(next)];
+	return is_user_address(pending->slot) && is_user_address(pending->address);
 }
 
 /*

@@ -3,17 +3,13 @@
  * user_caller: finds the callers of the functions at the top of the stack that have no frame,
  * which a frame-pointer walk skips. The process controls every byte that is read here.
  */
-#include <callchain_fix/machine.h>
+#include <callchain_fix/scan_cache.h>
 #include <callchain_fix/user_code.h>
 #include <callchain_fix/user_walk.h>
 
-#define MAX_FRAMELESS 8
-/* Instructions decoded for one function, and for one stack. */
-#define FUNCTION_BUDGET 512
-#define STACK_BUDGET 1024
-
 /* Besides sp and the frame pointer, what compilers realign the stack with. */
 #define TRACKED (BIT(GPR_SP) | BIT(GPR_FP) | BIT(GPR_BX) | BIT(GPR_CX) | BIT(GPR_10))
+static_assert(__const_hweight16(TRACKED) <= MAX_TRACKED);
 
 void user_caller_resume(struct user_walk *walk)
 {
@@ -55,6 +51,7 @@ static bool scan_function(struct user_walk *walk, unsigned long *slot)
 {
 	const struct user_frame *frame = &walk->frame;
 	struct scan *scan = walk->tally->scan;
+	struct scan_cache *cache = cache_of(walk->tally);
 	unsigned int budget = min_t(unsigned int, walk->budget, FUNCTION_BUDGET);
 	bool found;
 
@@ -63,9 +60,13 @@ static bool scan_function(struct user_walk *walk, unsigned long *slot)
 		.budget = budget,
 	};
 	memory_open(&scan->memory, walk->word_size, 0);
-	if (frame->interrupted && has_hit_uprobe())
-		uncover_breakpoint(&scan->memory, frame->ip, &walk->uprobes);
-	found = scan_code(scan);
+	if (!cache || !scan_cache_ask(cache, scan, &found)) {
+		if (frame->interrupted && has_hit_uprobe())
+			uncover_breakpoint(&scan->memory, frame->ip, &walk->uprobes);
+		found = scan_code(scan);
+		if (cache)
+			scan_cache_keep(cache, scan, found);
+	}
 	walk->budget -= budget - scan->request.budget;
 	return found && evaluate(scan, scan->slot, &walk->registers, slot);
 }

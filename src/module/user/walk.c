@@ -55,7 +55,8 @@ static bool follow_fp(struct user_walk *walk)
 
 	/* The third word costs no more to read, and rules out most frames as signal frames. */
 	if (!read_user_words(walk, record, frame->fp, 3) &&
-	    !read_user_words(walk, record, frame->fp, 2))
+	    (offset_in_page(frame->fp) <= PAGE_SIZE - sizeof(record) ||
+	     !read_user_words(walk, record, frame->fp, 2)))
 		return false;
 	*frame = (struct user_frame){
 		.ip = record[1], .sp = frame->fp + 2 * walk->word_size, .fp = record[0],
@@ -77,6 +78,12 @@ static bool step(struct user_walk *walk)
 	if (result == STEP_NOT_MINE)
 		return return_from_entry(walk) || follow_fp(walk);
 	return result == STEP_TAKEN;
+}
+
+static bool only_records_follow(const struct user_walk *walk)
+{
+	return walk->frame.no_signal && !walk->frames_left &&
+	       fixup_on(walk->tally, FIXUP_FAST_UNWIND);
 }
 
 bool user_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs, struct tally *tally)
@@ -111,6 +118,7 @@ bool user_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs, str
 		uprobe_step_recover(&walk);
 		if (!uretprobe_recover(&walk))
 			break;
-	} while (!perf_callchain_store(chain, walk.frame.ip) && step(&walk));
+	} while (!perf_callchain_store(chain, walk.frame.ip) &&
+		 (!only_records_follow(&walk) || fast_unwind_callers(&walk, chain)) && step(&walk));
 	return true;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Reads code and stack words for a scan, from the kernel or from the current process. */
 #include <linux/uaccess.h>
+#include <asm/text-patching.h>
 
 #include <callchain_fix/instruction.h>
 #include <callchain_fix/machine.h>
@@ -20,6 +21,7 @@ static void fill_window(struct memory *memory, unsigned long ip)
 
 	memory->start = ip;
 	memory->size = 0;
+	memory->evidence.span = NULL;
 	/* Even a read can harm a device, so the kernel is read only where it has code. */
 	if (memory->kernel_frame && !is_known_text(ip))
 		return;
@@ -28,6 +30,27 @@ static void fill_window(struct memory *memory, unsigned long ip)
 	else if (in_page < sizeof(memory->window) &&
 		 read_bytes(memory, memory->window, ip, in_page))
 		memory->size = in_page;
+}
+
+/* Takes the words from the window itself: a second read could give others than were decoded. */
+static void keep_evidence(struct memory *memory, unsigned int offset)
+{
+	unsigned int words = DIV_ROUND_UP(offset + LONGEST_INSTRUCTION, sizeof(long));
+	struct evidence *kept = &memory->evidence;
+
+	/* An absent page may come, and the start's breakpoint is at times uncovered. */
+	if (words * sizeof(long) > memory->size || kept->end - kept->next < words + 2 ||
+	    (memory->start == kept->ip && memory->window[0] == INT3_INSN_OPCODE)) {
+		kept->next = NULL;
+		return;
+	}
+	if (!kept->span) {
+		kept->span = kept->next;
+		*kept->next++ = memory->start;
+		*kept->next++ = 0;
+	}
+	for (; kept->span[1] < words; kept->span[1]++)
+		memcpy(kept->next++, memory->window + kept->span[1] * sizeof(long), sizeof(long));
 }
 
 unsigned int fetch_code(struct memory *memory, unsigned long ip, const u8 **bytes)
@@ -41,6 +64,8 @@ unsigned int fetch_code(struct memory *memory, unsigned long ip, const u8 **byte
 		if (memory->kernel_frame && memory->size >= PATCH_SIZE)
 			undo_patch(ip, memory->window);
 	}
+	if (memory->evidence.next)
+		keep_evidence(memory, offset);
 	*bytes = memory->window + offset;
 	return memory->size - offset;
 }

@@ -14,15 +14,8 @@
 
 /* It loads the number of sigreturn and makes the call. */
 #define RESTORER_SIZE 9
-#define UC_FLAGS_ALWAYS (UC_SIGCONTEXT_SS | UC_STRICT_RESTORE_SS)
 
 enum restorer { NO_RESTORER, PLAIN_RESTORER, RT_RESTORER };
-
-/* A 64-bit frame begins with its flags. A 32-bit one begins with what the handler may overwrite. */
-bool may_begin_signal_frame(unsigned long first_word, unsigned int word_size)
-{
-	return word_size != sizeof(long) || (first_word & ~UC_FP_XSTATE) == UC_FLAGS_ALWAYS;
-}
 
 static bool is_in(const struct user_frame *frame, unsigned long restorer)
 {

@@ -4,10 +4,13 @@
  * so it checks the bounds of the stack and undoes the return hooks that it knows.
  */
 #include <callchain_fix/machine.h>
+#include <callchain_fix/return_hooks.h>
 #include <callchain_fix/unwinder.h>
 
 #define FRAME_RECORD_SIZE (2 * sizeof(long))
 #define NO_FRAME 2
+/* No function of the kernel aligns its frame to more. */
+#define MAX_FRAME_ALIGNMENT 128
 
 #ifdef CONFIG_UNWINDER_ORC
 
@@ -38,6 +41,34 @@ static void restart(struct unwind_state *state, struct pt_regs *regs)
 	unwind_start(state, current, regs, NULL);
 	if (state->prev_regs == regs)
 		state->prev_regs = NULL;
+}
+
+/* Makes the state that a step to @frame would leave, if that is possible. */
+static bool stand_on(struct unwind_state *state, const struct kernel_frame *frame,
+		     unsigned long visited_stacks)
+{
+	*state = (struct unwind_state){
+		.stack_info = state->stack_info, .stack_mask = visited_stacks, .task = current,
+		.ip = frame->ip, .sp = frame->sp, .bp = frame->fp,
+	};
+	return true;
+}
+
+/* Stores and steps for as long as the state is in plain text. Returns false where it ends. */
+static bool run_through_plain(struct unwind_state *state, struct perf_callchain_entry_ctx *chain,
+			      unsigned long *last)
+{
+	struct pt_regs *bottom = task_pt_regs(current);
+
+	while (!state->regs && is_plain_text(state->ip)) {
+		*last = state->ip;
+		/* A step from just below the user's registers could only find them. */
+		if (perf_callchain_store(chain, *last) ||
+		    (state->sp == (unsigned long)bottom && user_mode(bottom)) ||
+		    !unwind_next_frame(state))
+			return false;
+	}
+	return true;
 }
 
 #else
@@ -78,6 +109,19 @@ static void restart(struct unwind_state *state, struct pt_regs *regs)
 	/* The unwinder takes 0 for no frame pointer, and would step on. */
 	regs->bp = regs->bp ?: NO_FRAME;
 	unwind_start(state, current, regs, is_record ? (unsigned long *)regs->bp : NULL);
+}
+
+static bool stand_on(struct unwind_state *state, const struct kernel_frame *frame,
+		     unsigned long visited_stacks)
+{
+	return false;
+}
+
+/* This unwinder needs a check before each step. */
+static bool run_through_plain(struct unwind_state *state, struct perf_callchain_entry_ctx *chain,
+			      unsigned long *last)
+{
+	return true;
 }
 
 #endif
@@ -164,6 +208,47 @@ bool unwinder_is_beyond(struct unwinder *unwinder, const struct pt_regs *regs)
 	       unwinder->frame.sp > regs->sp;
 }
 
+/* A function that realigns its stack copies its return address down, from within the alignment. */
+static bool may_be_copy(const unsigned long *slot, const unsigned long *stack_end)
+{
+	const unsigned long aligned = (unsigned long)(slot + 1) | MAX_FRAME_ALIGNMENT;
+	const unsigned long *word = slot + 1, *last = word + (aligned & -aligned) / sizeof(long);
+
+	for (; word <= last && word < stack_end; word++)
+		if (READ_ONCE_NOCHECK(*word) == READ_ONCE_NOCHECK(*slot))
+			return true;
+	return false;
+}
+
+/*
+ * perf_fetch_caller_regs() gives the frame record of a function that is still running, and its
+ * return address. An fprobe gives the sp of a function's entry, where a return address lies, or
+ * of its return, which is above the slot that was hooked.
+ */
+bool unwinder_start_beyond(struct unwinder *unwinder, const struct pt_regs *regs)
+{
+	unsigned long *record = (unsigned long *)regs->sp, fp, below, visited = 0;
+	struct stack_info *stack = &unwinder->state.stack_info;
+
+	if (!symbol_addresses[SYMBOL_GET_STACK_INFO] || record <= (unsigned long *)unwinder ||
+	    static_call(call_get_stack_info)((void *)unwinder, current, stack, &visited) ||
+	    !on_stack(stack, record, FRAME_RECORD_SIZE))
+		return false;
+
+	below = READ_ONCE_NOCHECK(record[-1]);
+	fp = READ_ONCE_NOCHECK(record[0]);
+	if (READ_ONCE_NOCHECK(record[1]) != regs->ip || below == regs->ip ||
+	    is_return_hook(below) || in_module_space(fp) ||
+	    between_symbols(SYMBOL_TEXT_START, SYMBOL_TEXT_END, fp) ||
+	    may_be_copy(&record[1], stack->end))
+		return false;
+	unwinder_move_to(unwinder, &(struct kernel_frame){
+		.ip = regs->ip, .sp = regs->sp + FRAME_RECORD_SIZE, .fp = fp,
+	});
+	unwinder->in_step = stand_on(&unwinder->state, &unwinder->frame, visited);
+	return true;
+}
+
 bool unwinder_step(struct unwinder *unwinder)
 {
 	const struct kernel_frame *frame = &unwinder->frame;
@@ -179,6 +264,14 @@ bool unwinder_step(struct unwinder *unwinder)
 	else	/* A return address may already belong to the next function. */
 		return step_from(unwinder, frame->ip - !frame->interrupted, frame->sp);
 	return arrive(unwinder);
+}
+
+bool unwinder_store_plain(struct unwinder *unwinder, struct perf_callchain_entry_ctx *chain,
+			  unsigned long *last)
+{
+	*last = unwinder->frame.ip;
+	return !perf_callchain_store(chain, *last) && unwinder_step(unwinder) &&
+	       run_through_plain(&unwinder->state, chain, last) && arrive(unwinder);
 }
 
 bool unwinder_return_from(struct unwinder *unwinder, unsigned long slot)
