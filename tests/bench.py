@@ -10,11 +10,13 @@ from rig.cost import DEEPEST, PREPARE, ROWS, Row, measure
 from rig.guest import Guest
 from rig.module import TRACING, guest_files, insmod, only, set_max_stack
 from rig.profile import bpftrace
+from rig.stepping import instructions_by_function
 
 ALL_OFF = Row("kernel and 30 user frames, every parameter off", "perf both calls 30", 1.0)
 MEMORY = Row("memory in KiB, with one CPU", "")
 MAX_KIB = 256
 REDIS = Row("redis: one request, with both stacks at each `sched_switch`", "")
+PROFILE = Row("profile of `get_perf_callchain`, for 10 user frames", "perf user calls 10")
 REQUESTS = 20000
 OFF_CPU_TRACER = "tracepoint:sched:sched_switch { @[kstack, ustack] = count(); } END { clear(@); }"
 
@@ -45,6 +47,18 @@ def redis_request(guest):
     return round(1e9 / float(report.splitlines()[-1].split(",")[1].strip('"')))
 
 
+def profile(guest):
+    def step():
+        return instructions_by_function(guest, "get_perf_callchain", f"cost {PROFILE.arguments}")
+
+    stock = step()
+    guest.run(insmod())
+    loaded = step()
+    guest.run("rmmod callchain_fix")
+    return [f"| profile: `{name}` | {stock[name]} | {loaded[name]} | | |"
+            for name in stock + loaded]
+
+
 def line(row, stock, loaded):
     ratio = loaded / stock
     target = "" if row.target is None else f"{row.target:.2f}" + (
@@ -69,6 +83,8 @@ def table(kernel, wanted):
                  in zip(rows + [ALL_OFF], stock, loaded, strict=True)]
         lines.append(f"| {MEMORY.title} | | {kib} | | {MAX_KIB}{' MISSED' * (kib > MAX_KIB)} |")
 
+        if re.search(wanted, PROFILE.title):
+            lines += profile(guest)
         if re.search(wanted, REDIS.title):
             set_max_stack(guest, 127)
             with redis.serving(guest), bpftrace(guest, OFF_CPU_TRACER):

@@ -8,6 +8,7 @@
 #define CALLCHAIN_FIX_SCAN_CACHE_H
 
 #include <linux/hash.h>
+#include <linux/nospec.h>
 #include <linux/sched.h>
 
 #include <callchain_fix/scan.h>
@@ -49,7 +50,7 @@ struct scan_cache {
 
 /*
  * All else that decides an answer; the request's kind and tracked registers must never vary. The
- * process is part of it, or the time of a sample would tell of other processes' code.
+ * process is part of it, or a quick sample would tell that another process has the same code.
  */
 static __always_inline u64 scan_question(const struct mm_struct *mm, unsigned int budget,
 					 unsigned int word_size)
@@ -73,8 +74,11 @@ static __always_inline bool recall(const struct answer **found, struct scan_cach
 
 	if (unlikely(answer->ip != ip || answer->question != question))
 		return false;
+	limit &= array_index_mask_nospec(READ_ONCE(answer->question) ^ question, 1);
 	do {
-		/* It was in range before, but speculation can take any word for an address. */
+		/* Speculation past either test could load from another process's address. */
+		limit &= array_index_mask_nospec((unsigned long)kept,
+						 (unsigned long)answer->evidence_end);
 		user_pointer(&code, kept[0], limit);
 		span_end = kept + 2 + kept[1];
 		kept += 2;

@@ -15,6 +15,8 @@
 /* Instructions that user_caller decodes for one function, and for one stack. */
 #define FUNCTION_BUDGET 512
 #define STACK_BUDGET 1024
+/* Most chains end with null or a small number. For user_caller, no record lies below this. */
+#define LOWEST_RECORD PAGE_SIZE
 
 struct user_frame {
 	unsigned long ip;

@@ -59,6 +59,13 @@ static uint64_t calls_to_null(int frames)
 	return from_bottom(frames - 1, descend, 0);
 }
 
+/* As emulators do. To the kernel, the zeroes there are a record that leads to itself. */
+static void map_first_page(int size)
+{
+	require(mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_POPULATE,
+		     -1, 0) == MAP_FAILED ? -1 : 0, "map the first page");
+}
+
 /* Each step back to a newer slot starts the search of the pending returns again. */
 static uint64_t loop_in_oldest_frames(void **record)
 {
@@ -223,6 +230,7 @@ static uint64_t spin(int rounds)
 const struct shape shapes[] = {
 	{ "calls", NULL, calls },
 	{ "calls-to-null", NULL, calls_to_null },
+	{ "calls-to-mapped-null", map_first_page, calls_to_null },
 	{ "uretprobes", set_probe, under_probes },
 	{ "uretprobe-loop", set_probe_and_loop, under_probes },
 	{ "signal-lookalikes", forge_signal_frames, on_forged_records },

@@ -40,6 +40,25 @@ def test_max_stack_cuts_the_same_stack(guest):
     assert cut == [whole[:limit] for limit in limits]
 
 
+@pytest.mark.kernels(*STOCK)
+def test_null_ends_a_chain_even_if_it_is_mapped(guest):
+    plain, mapped = (f"perf user {shape} 10 127"
+                     for shape in ("calls-to-null", "calls-to-mapped-null"))
+    true, false = frames(guest, plain, mapped)
+    assert len(true) == 10 and false == true + ["0"] * 117
+
+    guest.run(insmod())
+    for fast in 0, 1:
+        switch(guest, fast_unwind=fast, user_caller=1)
+        assert [stack[:1] + stack[2:] for stack in frames(guest, plain, mapped)] == [true, true]
+        switch(guest, user_caller=0)
+        assert frames(guest, plain, mapped) == [true, false]
+
+    switch(guest, user_caller=1, dry_run=1)
+    assert frames(guest, mapped) == [false]
+    assert total(guest, "mismatched") == 0
+
+
 @pytest.mark.kernels("5.10", "7.3")
 def test_rewritten_code_is_read_again(guest):
     guest.run(insmod())

@@ -24,15 +24,17 @@ def at(symbol):
     return f"0x$(grep -w {symbol} symbols | cut -d' ' -f1)"
 
 
+WAYS = ("perf", "perf"), ("bpf", "`bpf_get_stackid`")
 ROWS = [
     *(Row(f"{title}, {way}", f"{source} {stacks} calls {frames}", target)
-      for source, way in (("perf", "perf"), ("bpf", "`bpf_get_stackid`"))
+      for source, way in WAYS
       for title, stacks, frames, target in (
           ("kernel", "kernel", 10, 0.5), ("user, 10 frames", "user", 10, 1.0),
           ("user, 100 frames", "user", 100, 0.6), ("kernel and 30 user frames", "both", 30, 0.6))),
     Row("NMI, 20 kernel frames", f"{at('__udp_enqueue_schedule_skb')} kernel udp 0 20", 1.05),
     Row("NMI, 20 frames of a module", f"{at('innermost')} kernel module 20 20"),
-    Row("user, 10 frames, ending at a null pointer", "perf user calls-to-null 10"),
+    *(Row(f"user, {frames} frames, ending at null, {way}", f"{source} user calls-to-null {frames}")
+      for source, way in WAYS for frames in (3, 10, 100)),
     Row("user, 1,000 frames", f"perf user calls 1000 {DEEPEST}"),
     *(Row(f"user, 100 frames, {count} under uretprobes", f"perf user uretprobes {count}")
       for count in (1, 8, 64)),

@@ -72,6 +72,7 @@ class Guest:
         self.console.parent.mkdir(parents=True, exist_ok=True)
         self.console.touch()
 
+        self.gdb_stub = self.work / "gdb"
         share = "local,security_model=none,multidevs=remap"
         self.qemu = subprocess.Popen([
             "setpriv", "--pdeathsig", "KILL",
@@ -81,6 +82,7 @@ class Guest:
             "-machine", "q35",
             "-smp", *self.cpus, "-m", "2G", "-nodefaults", "-nic", "none", "-display", "none",
             "-no-reboot", "-serial", f"file:{self.console}", "-serial", "stdio",
+            "-gdb", f"unix:{self.gdb_stub},server=on,wait=off",
             "-virtfs", f"{share},mount_tag=tools,readonly=on,path={self.root}",
             "-virtfs", f"{share},mount_tag=work,path={self.work}",
             "-kernel", self.kernel.image, "-initrd", initramfs(self.kernel),

@@ -66,8 +66,11 @@ static __always_inline bool follow_records(struct user_frame *frame, struct spac
 	if (space->next == space->end)
 		return true;
 	do {
-		if (!user_pointer(&record, frame->fp, limit))
-			return true;
+		/* One comparison tests both ends of the range. */
+		if (!user_pointer(&record, frame->fp - LOWEST_RECORD, limit - LOWEST_RECORD))
+			return !walk || frame->fp >= LOWEST_RECORD ||
+			       fixup_on(walk->tally, FIXUP_USER_CALLER);
+		record += LOWEST_RECORD / sizeof(*record);
 		unsafe_get_user(ip, &record[1], ended);
 		unsafe_get_user(above, &record[2], stopped);
 		if (unlikely(may_begin_signal_frame(above, sizeof(long))) ||

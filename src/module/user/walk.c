@@ -51,13 +51,21 @@ static bool return_from_entry(struct user_walk *walk)
 static bool follow_fp(struct user_walk *walk)
 {
 	struct user_frame *frame = &walk->frame;
+	bool ends = frame->fp < LOWEST_RECORD && fixup_on(walk->tally, FIXUP_USER_CALLER);
 	unsigned long record[3] = {};
 
+	/* The read would serve only the counter, and nearly always cost a page fault. */
+	if (ends && fixup_on(walk->tally, FIXUP_FAST_UNWIND))
+		return false;
 	/* The third word costs no more to read, and rules out most frames as signal frames. */
 	if (!read_user_words(walk, record, frame->fp, 3) &&
 	    (offset_in_page(frame->fp) <= PAGE_SIZE - sizeof(record) ||
 	     !read_user_words(walk, record, frame->fp, 2)))
 		return false;
+	if (ends) {
+		fixup_repaired(walk->tally, FIXUP_USER_CALLER);
+		return false;
+	}
 	*frame = (struct user_frame){
 		.ip = record[1], .sp = frame->fp + 2 * walk->word_size, .fp = record[0],
 		.no_signal = !may_begin_signal_frame(record[2], walk->word_size),
