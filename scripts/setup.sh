@@ -8,7 +8,8 @@ packages=(
 	qemu-system-x86 bubblewrap cpio debian-archive-keyring gdb kmod xz-utils
 	python3-pytest python3-pytest-xdist libcapstone-dev libc6-i386 lib32stdc++6
 	g++ gcc-12-multilib golang-go rustc libclang-rt-dev
-	binutils flake8 git mandoc perl shellcheck
+	qemu-system-arm gcc-i686-linux-gnu g++-aarch64-linux-gnu
+	libc6-dev-i386-cross binutils flake8 git mandoc perl shellcheck
 	mmdebstrap libdevel-nytprof-perl librsvg2-bin fonts-dejavu-core
 )
 

@@ -99,7 +99,7 @@ if __name__ == "__main__":
     try:
         with ThreadPoolExecutor(2) as pool:
             for text in pool.map(lambda kernel: table(kernel, sys.argv[2]),
-                                 kernels.select(sys.argv[1])):
+                                 map(kernels.with_tools, kernels.select(sys.argv[1]))):
                 print(text, flush=True)
     except RigError as error:
         sys.exit(str(error))

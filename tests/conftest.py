@@ -27,7 +27,7 @@ def pytest_sessionstart(session):
         return
     try:
         with ThreadPoolExecutor(3) as pool:
-            steps = [pool.submit(lambda kernel: (kernel.module, kernel.test_modules), kernel)
+            steps = [pool.submit(lambda kernel: (kernel.module, guest_files(kernel)), kernel)
                      for kernel in chosen_kernels(session.config)] + [pool.submit(tools_root)]
             for step in steps:
                 step.result()
@@ -52,8 +52,14 @@ def pytest_collection_modifyitems(config, items):
         kernel = getattr(item, "callspec", None) and item.callspec.params.get("kernel")
         return kernel.name if kernel else ""
 
-    items[:] = [item for item in items
-                if all(kernel_of(item) in only.args for only in item.iter_markers("kernels"))]
+    def exists(item):
+        kernel = kernels.listed().get(kernel_of(item))
+        if item.originalname == "test_case":
+            return kernel.machine.has_case(item.callspec.params["case"])
+        return all(kernel_of(item) in only.args or kernel and kernel.architecture in only.args
+                   for only in item.iter_markers("kernels"))
+
+    items[:] = filter(exists, items)
     if config.getoption("kernels") == "quick":
         for item in items:
             if any(kernel_of(item) in slow.args for slow in item.iter_markers("slow_on")):

@@ -47,6 +47,6 @@ def demonstrate(kernel):
 
 if __name__ == "__main__":
     try:
-        demonstrate(kernels.select(sys.argv[1])[0])
+        demonstrate(kernels.with_tools(kernels.select(sys.argv[1])[0]))
     except RigError as error:
         sys.exit(str(error))

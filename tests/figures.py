@@ -1,4 +1,4 @@
-"""`make figures`: the manual's flame graph and its page of stacks, from real guests."""
+"""`make figures`: the manual's flame graph, page of stacks and table of fixups, from guests."""
 
 import sys
 import tempfile
@@ -6,10 +6,10 @@ from collections import Counter
 from itertools import zip_longest
 from pathlib import Path
 
-from rig import kernels, redis
+from rig import fixup_table, kernels, redis
 from rig.cache import CHECKOUT, RigError, run, say
 from rig.guest import Guest
-from rig.module import check, guest_files, insmod
+from rig.module import case_names, check, guest_files, insmod, read
 from rig.profile import bpftrace
 
 FLAME_GRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
@@ -76,6 +76,19 @@ def write_stacks():
     (CHECKOUT / "docs/stacks.md").write_text(PREFACE + "".join(sections[name] for name in EXAMPLES))
 
 
+def write_fixup_table():
+    columns = {}
+    for name in fixup_table.kernel_names():
+        say(f"{name}: running every case")
+        kernel = kernels.listed()[name]
+        with Guest(kernel, guest_files(kernel)) as guest:
+            stock = check(guest, *(case for case in case_names()
+                                   if kernel.machine.has_case(case) and case not in kernel.warns))
+            guest.run(insmod())
+            columns[name] = fixup_table.column(stock, read(guest, "state"))
+    fixup_table.write(columns)
+
+
 def folded_profile(guest, title):
     with bpftrace(guest, PROFILER, until="done") as stacks:
         pass
@@ -107,6 +120,7 @@ def draw(profile):
 if __name__ == "__main__":
     try:
         write_stacks()
+        write_fixup_table()
         draw(profile_redis())
     except RigError as error:
         sys.exit(str(error))

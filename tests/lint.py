@@ -11,7 +11,8 @@ from rig.call_graph import CallGraph
 from rig.checkout import sources
 
 # The oldest kernel, and the newest, which has IBT. Only the oldest suits its suite's sparse.
-COMPILE_FOR = {"5.10": "W=1 C=1 CF=-Wsparse-error", "7.3": "W=1"}
+SPARSE = "W=1 C=1 CF=-Wsparse-error"
+COMPILE_FOR = {"5.10": SPARSE, "7.3": "W=1", "6.1-i386": SPARSE, "6.1-arm64": SPARSE}
 # What docs/safety.md promises.
 MAX_STACK_BYTES = 2560
 # These rules ask for what only the kernel's tree has, or forbid what inline assembly needs.
@@ -75,7 +76,8 @@ def module():
                 raise RigError(f"{name}:\n{output}")
             if "C=1" in options and "CHECK" not in output:
                 raise RigError(f"{name}: sparse did not run:\n{output}")
-            if found := indirect_branches(Path(work) / "callchain_fix.ko"):
+            has_ibt = kernels.listed()[name].architecture == "amd64"
+            if found := has_ibt and indirect_branches(Path(work) / "callchain_fix.ko"):
                 raise RigError(f"{name}: with IBT these would crash:\n" + "\n".join(found))
             used = stack_bytes(work)
             say(f"{name}: a sample takes up to {used} bytes of stack")

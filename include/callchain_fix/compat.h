@@ -10,18 +10,56 @@
 
 #include "probes.h"
 
-#ifndef CONFIG_X86_64
-#error "callchain_fix needs an x86-64 kernel"
+#if !defined(CONFIG_PERF_EVENTS) || !defined(CONFIG_KPROBES)
+#error "callchain_fix needs CONFIG_PERF_EVENTS and CONFIG_KPROBES"
 #endif
-#if !defined(CONFIG_PERF_EVENTS) || !defined(CONFIG_KPROBES) || \
-	!defined(CONFIG_DYNAMIC_FTRACE_WITH_REGS)
-#error "callchain_fix needs CONFIG_PERF_EVENTS, CONFIG_KPROBES and CONFIG_DYNAMIC_FTRACE_WITH_REGS"
+#if !defined(CONFIG_DYNAMIC_FTRACE_WITH_REGS) && !defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS)
+#error "callchain_fix needs CONFIG_DYNAMIC_FTRACE_WITH_REGS or CONFIG_DYNAMIC_FTRACE_WITH_ARGS"
 #endif
+
+#ifdef CONFIG_X86
 #if !defined(CONFIG_UNWINDER_ORC) && !defined(CONFIG_UNWINDER_FRAME_POINTER)
 #error "callchain_fix needs CONFIG_UNWINDER_ORC or CONFIG_UNWINDER_FRAME_POINTER"
 #endif
 #ifndef CONFIG_HAVE_STATIC_CALL
 #error "callchain_fix needs static calls, which came with Linux 5.10"
+#endif
+#endif
+
+#ifdef CONFIG_ARM64
+#ifndef CONFIG_VMAP_STACK
+#error "callchain_fix needs CONFIG_VMAP_STACK"
+#endif
+/* Here a static call is a call by pointer, and a wrapped function is entered behind its start. */
+#if defined(CONFIG_ARM64_BTI_KERNEL) || defined(CONFIG_CFI_CLANG) || defined(CONFIG_CFI)
+#error "callchain_fix cannot run with CONFIG_ARM64_BTI_KERNEL or CONFIG_CFI"
+#endif
+
+/* There the graph tracer's records have a frame pointer, but its lookup does not use it. */
+#if defined(CONFIG_FUNCTION_GRAPH_TRACER) && !defined(HAVE_GRAPH_RECORD_SLOT)
+#define GRAPH_HOOKS_BY_ORDER
+#endif
+
+#ifndef TASK_SIZE_MAX
+#define TASK_SIZE_MAX TASK_SIZE_64
+#endif
+
+#include <asm/pointer_auth.h>
+#ifndef ptrauth_strip_user_insn_pac
+#define ptrauth_strip_user_insn_pac ptrauth_strip_insn_pac
+#define ptrauth_strip_kernel_insn_pac ptrauth_strip_insn_pac
+#endif
+
+/* Whether @record, the one in @regs, was made by a trap. Newer kernels mark it. */
+static inline bool is_trap_record(const struct pt_regs *regs, const unsigned long *record)
+{
+#ifdef FRAME_META_TYPE_PT_REGS
+	return !record[0] && !record[1] && regs->stackframe.type == FRAME_META_TYPE_PT_REGS;
+#else
+	return record[0] == regs->regs[29] && record[1] == regs->pc &&
+	       regs->sp == (unsigned long)(regs + 1);
+#endif
+}
 #endif
 
 /* With a signature that is none of these, get_perf_callchain() is left unwrapped. */
@@ -62,7 +100,10 @@
 
 static __always_inline void redirect_to(struct ftrace_regs *regs, unsigned long ip)
 {
-#if defined(HAVE_FTRACE_REGS_SET_IP)
+#if defined(HAVE_FTRACE_REGS) && !defined(CONFIG_HAVE_DYNAMIC_FTRACE_WITH_ARGS)
+	/* Here some kernels define the setter as nothing. */
+	instruction_pointer_set(ftrace_get_regs(regs), ip);
+#elif defined(HAVE_FTRACE_REGS_SET_IP)
 	ftrace_regs_set_instruction_pointer(regs, ip);
 #elif defined(HAVE_FTRACE_REGS)
 	ftrace_instruction_pointer_set(regs, ip);
@@ -74,7 +115,7 @@ static __always_inline void redirect_to(struct ftrace_regs *regs, unsigned long 
 /* Older kernels walk by the width of the program, though it may run code of the other. */
 static inline bool stock_walks_other_width(struct pt_regs *regs)
 {
-#ifdef TIF_IA32
+#if defined(TIF_IA32) && defined(CONFIG_X86_64)
 	return test_thread_flag(TIF_IA32) ? user_64bit_mode(regs) : !user_64bit_mode(regs);
 #else
 	return false;
@@ -93,7 +134,7 @@ static inline bool stock_walks_other_width(struct pt_regs *regs)
 #endif
 
 #ifdef HAVE_KRETPROBE_TABLE
-#define KRETPROBE_SYMBOLS BIT(SYMBOL_KRETPROBE_TABLE)
+#define KRETPROBE_SYMBOLS BIT_ULL(SYMBOL_KRETPROBE_TABLE)
 #else
 #define KRETPROBE_SYMBOLS 0
 #endif

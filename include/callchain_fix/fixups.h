@@ -90,9 +90,15 @@ void fixups_exit(void);
 const char *fixup_name(enum fixup_id id);
 struct fixup_status fixup_status(enum fixup_id id);
 
-static inline bool fixup_on(const struct tally *tally, enum fixup_id id)
+/* Constant, so that no call of a fixup that is not built remains. */
+static __always_inline bool arch_has(enum fixup_id id)
 {
-	return tally->active & BIT(id);
+	return IS_ENABLED(CONFIG_X86) || (id != FIXUP_FAST_UNWIND && id != FIXUP_STACK_DUMP);
+}
+
+static __always_inline bool fixup_on(const struct tally *tally, enum fixup_id id)
+{
+	return arch_has(id) && tally->active & BIT(id);
 }
 
 static inline bool walk_is_wanted(const struct tally *tally, unsigned long fixups)

@@ -41,6 +41,10 @@ struct perf_callchain_entry *wrap_get_callchain(CALLCHAIN_PARAMETERS);
 void wrap_callchain_kernel(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs);
 void wrap_callchain_user(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs);
 void wrap_get_regs_user(struct perf_regs *sampled, struct pt_regs *regs);
+#ifdef CONFIG_X86
 unsigned long wrap_copy_from_user(void *to, const void __user *from, unsigned long size);
+#else
+#define wrap_copy_from_user NULL
+#endif
 
 #endif

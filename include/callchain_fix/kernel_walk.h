@@ -16,24 +16,24 @@ struct kernel_walk {
 	struct kernel_frame last_trap;
 };
 
-void kernel_walk_init(void);
+static inline void drop_frames(struct perf_callchain_entry_ctx *chain, unsigned int first)
+{
+	chain->nr -= chain->entry->nr - first;
+	chain->entry->nr = first;
+}
+
 /* Returns false, with nothing stored, to leave the stack to the kernel. */
 bool kernel_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs, struct tally *tally);
 void kernel_walk_begin(struct kernel_walk *walk, struct tally *tally);
 bool kernel_walk_step(struct kernel_walk *walk);
+/* After a step. Returns false if the chain must end before the frame. */
+bool kernel_walk_settle(struct kernel_walk *walk);
 
-/* Shared by the fixups. */
-bool follows_call(unsigned long ip);
-bool is_return_address(unsigned long ip);
-bool scan_frame(struct scan *scan, const struct kernel_frame *frame, enum code_kind kind,
-		unsigned long until);
-/* The slot that the walk's frame returns through, and the frame pointer that it returns with. */
-bool find_return(struct kernel_walk *walk, enum code_kind kind, unsigned long *slot,
-		 unsigned long *fp);
-/* Like unwinder_return_from(), but only to an address that a call has pushed. */
-bool return_from(struct kernel_walk *walk, struct unwinder *unwinder, unsigned long slot);
-/* Goes to @caller, and counts a repair if the kernel would have gone elsewhere. */
-enum step take_step(struct kernel_walk *walk, const struct unwinder *caller, enum fixup_id id);
+/* The architecture's part. The last two store, and return whether a frame is left to store. */
+void kernel_walk_init(void);
+bool kernel_walk_start(struct kernel_walk *walk, struct perf_callchain_entry_ctx *chain,
+		       struct pt_regs *regs);
+bool kernel_walk_store(struct kernel_walk *walk, struct perf_callchain_entry_ctx *chain);
 
 /* The kernel would leave the sampled @ip out. Does it belong on top? */
 bool kernel_ip_adds(struct kernel_walk *walk, unsigned long ip);
@@ -50,14 +50,6 @@ enum step kernel_caller_step(struct kernel_walk *walk);
 bool kretprobe_recover(struct kernel_walk *walk, struct unwinder *unwinder);
 /* After a step: moves to the frame that belongs here, around a BPF trampoline. */
 void fexit_repeat_settle(struct kernel_walk *walk);
-
-/* The frame is in no text that the kernel knows. Is it a thunk, or classic BPF? */
-bool probe_frames_vouches(struct kernel_walk *walk);
-bool jit_frames_vouches(struct kernel_walk *walk);
-
-void fast_unwind_init(void);
-/* Puts the walk on the frame that incomplete @regs name, if it can without climbing there. */
-bool fast_unwind_to_mark(struct kernel_walk *walk, struct pt_regs *regs);
 
 /* Whether BPF may have been given the registers of a system call, and where to start instead. */
 bool syscall_stack_may_act(struct pt_regs *regs);

@@ -19,6 +19,8 @@ struct memory {
 	unsigned int word_size;
 	/* For the kernel, the lowest address of the frame whose words may be read. 0 for a user. */
 	unsigned long kernel_frame;
+	/* Whether it is a kernel's stub, which may return by a jump. */
+	bool in_stub;
 	/* The code that was fetched last. */
 	unsigned long start;
 	unsigned int size;
@@ -31,6 +33,7 @@ static inline void memory_open(struct memory *memory, unsigned int word_size,
 {
 	memory->word_size = word_size;
 	memory->kernel_frame = kernel_frame;
+	memory->in_stub = false;
 	memory->size = 0;
 	memory->evidence.next = NULL;
 }

@@ -17,8 +17,16 @@ static inline bool in_return_hook(unsigned long ip)
 	return in_symbol(SYMBOL_KRETPROBE_TRAMPOLINE, ip) || in_symbol(SYMBOL_GRAPH_TRAMPOLINE, ip);
 }
 
-/* The return address that was in @slot before any hook, or 0. */
+/* Of the table in which older kernels keep the pending kretprobes. */
+#define KRETPROBE_HASH_BITS 6
+
+/*
+ * The return address that was in @slot before any hook, or 0. On arm64 the records name a frame
+ * not by a slot, but by the frame pointer or the sp that it was entered with.
+ */
 unsigned long hooked_return(unsigned long slot);
+unsigned long kretprobe_return(unsigned long low, unsigned long high);
+unsigned long graph_return(unsigned long slot);
 /* The same from a kretprobe's record, if @pointer, which may be anything, points to one. */
 unsigned long recorded_return(unsigned long pointer, unsigned long slot);
 

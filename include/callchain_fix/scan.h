@@ -8,7 +8,7 @@
 
 #include <linux/bits.h>
 
-#include <callchain_fix/instruction.h>
+#include <arch/registers.h>
 #include <callchain_fix/memory.h>
 
 #define SCAN_PENDING 16
@@ -27,7 +27,7 @@ struct formula {
 
 struct registers {
 	unsigned long value[GPR_COUNT];
-	u16 known;
+	u32 known;
 };
 
 enum code_kind {
@@ -46,7 +46,7 @@ struct scan_request {
 	/* Whether @ip is a return address. */
 	bool after_call;
 	/* Mask of the registers to follow through the stack. */
-	u16 tracked;
+	u32 tracked;
 	/* How many instructions may be decoded. The scan takes off what it uses. */
 	unsigned int budget;
 };
@@ -55,18 +55,21 @@ struct scan_request {
 struct scan_path {
 	unsigned long ip;
 	struct formula regs[GPR_COUNT];
-	/* The highest sp at a call that may never return. */
+	/* On x86, the highest sp at a call that may never return. */
 	struct formula call_sp;
 	u8 stores;
 	/* The last thing done to the stack was to give the caller's frame pointer back. */
 	bool leaving;
 };
 
-/* About 6 KiB, so not for the stack. */
+/* 5 to 8 KiB, so not for the stack. */
 struct scan {
 	struct scan_request request;
 	struct memory memory;
-	/* The results: the registers after the return, its slot, and where it goes. */
+	/*
+	 * The results: the registers after the return, its slot, and where it goes. An address that
+	 * stays in the link register has no slot; then that is a word at or below the frame's last.
+	 */
 	struct scan_path path;
 	struct formula slot, target;
 

@@ -52,9 +52,9 @@ enum symbol_id {
 	SYMBOL_IS_INSN_SLOT,
 	SYMBOL_KPROBE_SLOTS,
 	SYMBOL_KPROBE_BUFFERS,
-	SYMBOL_TEMPLATE,
-	SYMBOL_TEMPLATE_ARGUMENT,
-	SYMBOL_TEMPLATE_END,
+	SYMBOL_OPTIMISED_CALLBACK,
+	SYMBOL_ENTRY_START,
+	SYMBOL_ENTRY_END,
 	SYMBOL_SYSCALL_ENTER,
 	SYMBOL_SYSCALL_EXIT,
 	SYMBOL_COUNT
@@ -71,19 +71,21 @@ DECLARE_STATIC_CALL(stock_get_callchain, get_perf_callchain);
 DECLARE_STATIC_CALL(stock_callchain_kernel, perf_callchain_kernel);
 DECLARE_STATIC_CALL(stock_callchain_user, perf_callchain_user);
 DECLARE_STATIC_CALL(stock_get_regs_user, perf_get_regs_user);
-DECLARE_STATIC_CALL(stock_copy_from_user, copy_from_user_nmi);
 DECLARE_STATIC_CALL(call_event_output, perf_event_output);
 DECLARE_STATIC_CALL(call_symbol_extent, kallsyms_lookup_size_offset);
-DECLARE_STATIC_CALL(call_get_stack_info, get_stack_info);
-DECLARE_STATIC_CALL(call_guest_flags, guest_flags_type);
 DECLARE_STATIC_CALL(call_kernel_text, __kernel_text_address);
 DECLARE_STATIC_CALL(call_is_module_text, is_module_text_address);
 DECLARE_STATIC_CALL(call_bpf_ksym_find, bpf_ksym_find_type);
 DECLARE_STATIC_CALL(call_uprobe_trampoline, uprobe_trampoline_type);
 DECLARE_STATIC_CALL(call_graph_return, ftrace_graph_ret_addr);
-DECLARE_STATIC_CALL(call_is_ftrace_trampoline, is_ftrace_trampoline);
 DECLARE_STATIC_CALL(call_get_kprobe, get_kprobe);
+#ifdef CONFIG_X86
+DECLARE_STATIC_CALL(stock_copy_from_user, copy_from_user_nmi);
+DECLARE_STATIC_CALL(call_get_stack_info, get_stack_info);
+DECLARE_STATIC_CALL(call_guest_flags, guest_flags_type);
+DECLARE_STATIC_CALL(call_is_ftrace_trampoline, is_ftrace_trampoline);
 DECLARE_STATIC_CALL(call_is_insn_slot, __is_insn_slot_addr);
+#endif
 
 /* 0 for a symbol that the kernel lacks. For a wrapped function, its ftrace site. */
 extern unsigned long symbol_addresses[SYMBOL_COUNT];
@@ -91,6 +93,9 @@ extern unsigned long symbol_sizes[SYMBOL_COUNT];
 
 int symbols_init(void);
 const char *symbol_name(enum symbol_id id);
+/* These two only during the load. The second finds data that kallsyms does not list. */
+unsigned long look_up_symbol(const char *name);
+void find_unlisted_data(void);
 
 static inline bool in_symbol(enum symbol_id id, unsigned long address)
 {
@@ -102,6 +107,10 @@ static inline bool between_symbols(enum symbol_id start, enum symbol_id end, uns
 	return address < symbol_addresses[end] && address >= symbol_addresses[start] &&
 	       symbol_addresses[start];
 }
+
+/* Of a BPF program, trampoline or dispatcher. Classic BPF has none. */
+const struct bpf_ksym *bpf_symbol_at(unsigned long ip);
+const struct bpf_ksym *bpf_trampoline_at(unsigned long ip);
 
 static inline bool is_known_text(unsigned long address)
 {

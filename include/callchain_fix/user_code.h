@@ -7,6 +7,9 @@
 #include <callchain_fix/uprobe_state.h>
 
 bool follows_user_call(unsigned long address);
+/* The return address and its slot, as scan.h has it, if @regs are those of a function's entry. */
+bool return_at_entry(const struct registers *regs, const struct memory *memory,
+		     unsigned long *slot, unsigned long *word);
 /* Whether the call that ends at @address goes to @ip, given the registers @regs at @ip. */
 bool call_leads_to(unsigned long address, unsigned long ip, const struct registers *regs,
 		   struct memory *memory);

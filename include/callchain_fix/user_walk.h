@@ -20,7 +20,10 @@
 
 struct user_frame {
 	unsigned long ip;
-	/* The word below is the slot that a return address @ip was read from. */
+	/*
+	 * The word below is the slot that a return address @ip was read from. With a link register,
+	 * it is exact only while user_caller has frames left, and else a lower bound.
+	 */
 	unsigned long sp;
 	unsigned long fp;
 	/* Stopped before the instruction at @ip; otherwise @ip is a return address. */
@@ -41,6 +44,8 @@ struct user_walk {
 	unsigned int frames_left, budget;
 	/* The frame pointer is no longer on the chain that the kernel follows. */
 	bool own_fp;
+	/* For signal_frames, where a frame does not tell: all restorers lie between these. */
+	unsigned long first_restorer, last_restorer;
 };
 
 /* Returns false, with nothing stored, to leave the stack to the kernel. */
@@ -54,7 +59,7 @@ static inline unsigned long user_word(const struct user_walk *walk, unsigned lon
 	return walk->word_size == sizeof(long) ? value : (u32)value;
 }
 
-static inline struct scan_cache *cache_of(const struct tally *tally)
+static __always_inline struct scan_cache *cache_of(const struct tally *tally)
 {
 	return fixup_on(tally, FIXUP_FAST_UNWIND) ? tally->cache : NULL;
 }
@@ -75,7 +80,20 @@ void user_caller_begin(struct user_walk *walk);
 /* The walk has come to a function that a signal interrupted. @walk->registers are its own. */
 void user_caller_resume(struct user_walk *walk);
 enum step user_caller_step(struct user_walk *walk);
+/* The kernel would not read the record at the frame pointer. Is it one all the same? */
+bool user_caller_vouches(struct user_walk *walk);
 
+/* Whether the frame stands on the restorer at @start, whose code has @size bytes. */
+static inline bool is_in_restorer(const struct user_frame *frame, unsigned long start,
+				  unsigned int size)
+{
+	return start && frame->ip - start <= (frame->interrupted ? size : 0);
+}
+
+/* The flags of an action that has the frame's address as its restorer, or 0. */
+unsigned long registered_restorer(const struct user_frame *frame, unsigned int size,
+				  unsigned long *start);
+void signal_frames_begin(struct user_walk *walk);
 bool is_restorer(const struct user_walk *walk, const struct user_frame *frame);
 enum step signal_frames_step(struct user_walk *walk);
 
@@ -88,6 +106,8 @@ void uretprobe_begin(struct user_walk *walk);
 bool uretprobe_recover(struct user_walk *walk);
 /* Puts the program's own address in place of one in the [uprobes] page. */
 void uprobe_step_recover(struct user_walk *walk);
+/* The slot that the uretprobe trampoline returns through, for a frame that is running in it. */
+bool find_trampoline_slot(struct user_walk *walk, unsigned long *slot);
 /* The address that the word @address in @slot stands for, or 0. Changes and counts nothing. */
 unsigned long unprobed_return(struct user_walk *walk, unsigned long slot, unsigned long address);
 #else

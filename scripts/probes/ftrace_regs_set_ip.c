@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/ftrace.h>
 
-#ifndef ftrace_regs_set_instruction_pointer
-#error "the macro has its older name, or is absent"
-#endif
+static inline void probe(struct ftrace_regs *regs)
+{
+	ftrace_regs_set_instruction_pointer(regs, 0);
+}

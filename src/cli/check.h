@@ -7,6 +7,7 @@
 #include <stddef.h>
 
 #include "command.h"
+#include "machine.h"
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 #define __noreturn __attribute__((noreturn))

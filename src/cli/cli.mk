@@ -1,37 +1,47 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Builds callchain-fix, statically, so that it needs nothing on the host that it checks.
 
-CLI := build/callchain-fix
+# Another directory, with CC, gives a build for another architecture.
+CLI_BUILD ?= build
+CLI := $(CLI_BUILD)/callchain-fix
 CLANG ?= clang
 CFLAGS ?= -O2 -g
 # Packages set this empty, and get security updates with their libraries.
 STATIC ?= -static
 
+# x86_64, i686 or aarch64
+cli_machine := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+victim_widths := $(if $(filter %64,$(cli_machine)),64) $(if $(filter aarch64,$(cli_machine)),,32)
+victim_flags = $(if $(filter aarch64,$(cli_machine)), \
+	-mno-omit-leaf-frame-pointer -mbranch-protection=pac-ret, \
+	-m$* -fcf-protection=none $(asm_headers))
+
 cli_sources := $(wildcard src/cli/*.c src/cli/cases/*.c)
 cli_headers := $(wildcard src/cli/*.h src/cli/*/*.h)
-cli_images := $(patsubst src/cli/bpf/%.c,build/cli/%.o,$(wildcard src/cli/bpf/*.c)) \
-	build/cli/victim64 build/cli/victim32
-cli_objects := $(cli_sources:src/%.c=build/%.o) build/cli/images.o
+cli_images := $(patsubst src/cli/bpf/%.c,$(CLI_BUILD)/cli/%.o,$(wildcard src/cli/bpf/*.c)) \
+	$(victim_widths:%=$(CLI_BUILD)/cli/victim%)
+cli_objects := $(cli_sources:src/%.c=$(CLI_BUILD)/%.o) $(CLI_BUILD)/cli/images.o
 cli_libraries = $(shell pkg-config $(STATIC:-%=--%) --libs libbpf libelf json-c)
 cli_flags := -std=gnu11 -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers \
 	-D_GNU_SOURCE -Isrc/cli -DCALLCHAIN_FIX_VERSION='"$(VERSION)"'
-asm_headers = -I/usr/include/$(shell $(CC) -print-multiarch)
+asm_headers = -I/usr/include/$(shell gcc -print-multiarch)
 
-build/cli/%.bpf.o: src/cli/bpf/%.bpf.c $(cli_headers)
+$(CLI_BUILD)/cli/%.bpf.o: src/cli/bpf/%.bpf.c $(cli_headers)
 	@mkdir -p $(@D)
-	$(CLANG) -target bpf -O2 -g -Wall -D__x86_64__ $(asm_headers) -c $< -o $@
+	$(CLANG) -target bpf -O2 -g -Wall -DFOR_$(cli_machine) $(asm_headers) -c $< -o $@
 
-build/cli/victim64 build/cli/victim32: build/cli/victim%: src/cli/victim/victim.c $(cli_headers)
+$(victim_widths:%=$(CLI_BUILD)/cli/victim%): $(CLI_BUILD)/cli/victim%: \
+		src/cli/victim/victim.c $(cli_headers)
 	@mkdir -p $(@D)
-	$(CC) -m$* -O0 -Wall -fno-omit-frame-pointer -fno-stack-protector -fcf-protection=none \
-		-fno-pie -no-pie -static -nostdlib $(asm_headers) $< -o $@
+	$(CC) -O0 -Wall -fno-omit-frame-pointer -fno-stack-protector $(victim_flags) \
+		-fno-pie -no-pie -static -nostdlib $< -o $@
 
-build/cli/%.o: src/cli/%.c $(cli_headers) dkms.conf
+$(CLI_BUILD)/cli/%.o: src/cli/%.c $(cli_headers) dkms.conf
 	@mkdir -p $(@D)
 	$(CC) $(cli_flags) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
 
-build/cli/images.o: src/cli/images.S $(cli_images)
-	$(CC) -Wa,-Ibuild/cli -c $< -o $@
+$(CLI_BUILD)/cli/images.o: src/cli/images.S $(cli_images)
+	$(CC) -Wa,-I$(CLI_BUILD)/cli -c $< -o $@
 
 $(CLI): $(cli_objects)
 	$(CC) $(STATIC) $(LDFLAGS) $^ $(cli_libraries) -o $@

@@ -50,7 +50,7 @@ struct perf_event_attr breakpoint_event(uint64_t address)
 		.type = PERF_TYPE_BREAKPOINT,
 		.bp_type = HW_BREAKPOINT_X,
 		.bp_addr = address,
-		.bp_len = sizeof(long),
+		.bp_len = BREAKPOINT_LENGTH,
 	};
 }
 

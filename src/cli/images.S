@@ -14,7 +14,11 @@
 image observer_image, observer.bpf.o
 image subjects_image, subjects.bpf.o
 image locator_image, locator.bpf.o
+#ifdef __LP64__
 image victim64_image, victim64
+#endif
+#ifndef __aarch64__
 image victim32_image, victim32
+#endif
 
 .section .note.GNU-stack, "", @progbits

@@ -5,6 +5,8 @@
 
 #define PATCH_SIZE 5
 #define ENDBR_SIZE 4
+#define A64_BTI_C 0xd503245f
+#define A64_BL 0x25
 
 void kprobe_set(uint64_t address, bool on_return)
 {
@@ -13,11 +15,31 @@ void kprobe_set(uint64_t address, bool on_return)
 	event_open(&attr, THIS_TASK, on_return ? "open a kretprobe" : "open a kprobe");
 }
 
+#ifdef __aarch64__
+
+uint64_t patched_destination(uint64_t end)
+{
+	uint32_t word = kernel_word(end - sizeof(word));
+
+	return word >> 26 == A64_BL ? end - sizeof(word) + ((int32_t)(word << 6) >> 4) : 0;
+}
+
+uint64_t after_patch_site(struct symbol function)
+{
+	bool has_landing_pad = (uint32_t)kernel_word(function.start) == A64_BTI_C;
+
+	return function.start + (2 + has_landing_pad) * sizeof(uint32_t);
+}
+
+#else
+
 uint64_t patched_destination(uint64_t end)
 {
 	uint64_t bytes = kernel_word(end - PATCH_SIZE);
 
-	return (uint8_t)bytes == 0xe8 || (uint8_t)bytes == 0xe9 ? end + (int32_t)(bytes >> 8) : 0;
+	if ((uint8_t)bytes != 0xe8 && (uint8_t)bytes != 0xe9)
+		return 0;
+	return (unsigned long)(end + (int32_t)(bytes >> 8));
 }
 
 uint64_t after_patch_site(struct symbol function)
@@ -27,6 +49,8 @@ uint64_t after_patch_site(struct symbol function)
 
 	return function.start + (has_endbr ? ENDBR_SIZE : 0) + PATCH_SIZE;
 }
+
+#endif
 
 struct pending pending_learn(void)
 {

@@ -10,7 +10,7 @@
 
 void kprobe_set(uint64_t address, bool on_return);
 
-/* These need the oracle's trigger. ftrace patches the five bytes before this address. */
+/* These need the oracle's trigger. ftrace patches the call that ends at this address. */
 uint64_t after_patch_site(struct symbol function);
 /* Where the call or jump that ends at @end goes, or 0 if there is none. */
 uint64_t patched_destination(uint64_t end);

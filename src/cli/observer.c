@@ -42,6 +42,12 @@ struct observer observe_event(struct perf_event_attr attr, enum scope scope, enu
 	observer = load(program, scope == THIS_TASK);
 	observer.shared->flags = side == USER_STACK ? BPF_F_USER_STACK : 0;
 
+	/* arm64 has kernel breakpoints only for a whole CPU, so the program picks the task. */
+	if (IS_ARM64 && attr.type == PERF_TYPE_BREAKPOINT && (int64_t)attr.bp_addr < 0) {
+		observer.shared->only_victim = scope == STARTED_PROGRAMS;
+		scope = THIS_CPU;
+	}
+
 	attr.sample_period = attr.sample_period ?: 1;
 	attr.sample_type = PERF_SAMPLE_CALLCHAIN;
 	attr.sample_max_stack = frame_limit();
@@ -121,7 +127,7 @@ bool sight(struct observer *observer, void (*trigger)(void), struct sighting *si
 					 seen.stack_size < 0 ? 0 :
 					 seen.stack_size / sizeof(uint64_t));
 	sighting->get_stackid = stack_by_id(observer, seen.stack_id);
-	sighting->word_at_sp = seen.word_at_sp;
+	sighting->entry_return = seen.entry_return;
 	return true;
 }
 

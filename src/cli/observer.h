@@ -22,8 +22,8 @@ struct observer {
 struct sighting {
 	bool by_perf;
 	struct stack perf, get_stack, get_stackid;
-	/* Only a breakpoint in the kernel sees this. */
-	uint64_t word_at_sp;
+	/* The return address, were this a function's entry. Only a kernel breakpoint sees it. */
+	uint64_t entry_return;
 };
 
 struct observer observe_event(struct perf_event_attr attr, enum scope scope, enum side side);

@@ -36,20 +36,35 @@ uint64_t return_address_of(struct symbol function)
 
 	if (!sight_at(function.start, &sighting))
 		skip("a hardware breakpoint at %s was never hit", function.name);
-	return sighting.word_at_sp;
+	return sighting.entry_return;
+}
+
+struct stack as_truth(struct stack stack)
+{
+	/* It calls on from one of two places, by whether the task has just used SVE. */
+	for (unsigned int i = 0; IS_ARM64 && i < stack.count; i++) {
+		struct symbol symbol = symbol_at(stack.frames[i].address);
+
+		if (symbol.name && !strcmp(symbol.name, "do_el0_svc"))
+			stack.frames[i] = (struct frame){ symbol.start, symbol.size };
+	}
+	return stack;
 }
 
 bool find_callers(struct symbol function, struct stack *callers)
 {
 	struct sighting sighting;
-	const char *bottom;
+	struct symbol bottom;
 
-	if (!sight_at(function.start, &sighting) || !sight_at(sighting.word_at_sp, &sighting) ||
+	if (!sight_at(function.start, &sighting) || !sight_at(sighting.entry_return, &sighting) ||
 	    !sighting.perf.count)
 		return false;
-	*callers = sighting.perf;
-	bottom = symbol_at(callers->frames[callers->count - 1].address).name;
-	return callers->count == frame_limit() || (bottom && strstr(bottom, "entry_SYSCALL_64"));
+	*callers = as_truth(sighting.perf);
+	bottom = symbol_at(callers->frames[callers->count - 1].address);
+	/* A label of the linker may have the same address. */
+	return callers->count == frame_limit() ||
+	       (bottom.name && (strstr(bottom.name, SYSCALL_ENTRY) ||
+				(!IS_ARM64 && bottom.start == symbol_find(SYSCALL_ENTRY).start)));
 }
 
 struct stack callers_of(struct symbol function)
@@ -69,9 +84,10 @@ uint64_t kernel_word(uint64_t address)
 
 bool sight_next(struct symbol code, uint64_t *at, struct sighting *sighting)
 {
-	uint64_t first = *at ? *at + 1 : code.start;
+	uint64_t first = *at ? *at + INSTRUCTION_ALIGNMENT : code.start;
 
-	for (*at = first; *at < code.start + code.size && *at - first <= LONGEST_GAP; ++*at)
+	for (*at = first; *at < code.start + code.size && *at - first <= LONGEST_GAP;
+	     *at += INSTRUCTION_ALIGNMENT)
 		if (sight_at(*at, sighting))
 			return true;
 	if (first == code.start)

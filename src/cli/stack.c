@@ -90,9 +90,16 @@ static bool is_generated(struct frame frame, const char *kind)
 	return !name || !strncmp(name, kind, strlen(kind));
 }
 
+static bool is_bpf(struct frame frame)
+{
+	return is_generated(frame, "bpf_prog_") || is_generated(frame, "bpf_trampoline_") ||
+	       is_generated(frame, "bpf_dispatcher_") || is_generated(frame, "socket_filter") ||
+	       is_generated(frame, "seccomp_filter");
+}
+
 static bool in_prologue(struct frame frame)
 {
-	return frame.span == 1 && !is_generated(frame, "bpf_") &&
+	return frame.span == 1 && !is_bpf(frame) &&
 	       frame.address - symbol_at(frame.address).start < PROLOGUE_SIZE;
 }
 
@@ -129,7 +136,7 @@ static bool explain_gap(struct stack *seen, const struct stack *truth)
 /* Some faults of a kernel stack can come with any case, and have their own fixups. */
 static void diagnose(struct stack seen, const struct stack *truth)
 {
-	bool kernel = (int64_t)truth->frames[0].address < 0;
+	bool kernel = (long)truth->frames[0].address < 0;
 	unsigned int limit = frame_limit();
 
 	if (kernel && !seen.count && strcmp(running_case->fixup, "syscall_stack")) {
@@ -138,7 +145,9 @@ static void diagnose(struct stack seen, const struct stack *truth)
 		blame("jit_frames");
 		return;
 	}
-	if (kernel && seen.count > 1 && seen.frames[0].address == seen.frames[1].address &&
+	/* After a wrong step in BPF code, any stale address can follow, the sampled one too. */
+	if (kernel && strcmp(running_case->fixup, "jit_frames") && seen.count > 1 &&
+	    seen.frames[0].address == seen.frames[1].address &&
 	    fits(&seen, truth, 0) && !fits(&seen, truth, 1)) {
 		blame("duplicate_top");
 		seen = without_top(seen);
@@ -146,7 +155,13 @@ static void diagnose(struct stack seen, const struct stack *truth)
 	}
 	while (kernel && explain_gap(&seen, truth))
 		;
-	if (!agrees(&seen, truth, limit))
+	if (agrees(&seen, truth, limit))
+		return;
+	/* The program that asked for the stack is all that the unwinder found. */
+	if (kernel && seen.count == 1 && fits(&seen, truth, 0) &&
+	    is_generated(seen.frames[0], "bpf_prog_"))
+		blame("jit_frames");
+	else
 		blame(running_case->fixup);
 }
 

@@ -10,13 +10,18 @@
 #include "module.h"
 #include "output.h"
 
+/* The module begins the reason with this. */
+#define ABSENT "not on this architecture"
+
 #define for_each_fixup(fixup, module) \
 	for (const struct fixup_state *fixup = (module)->fixups; \
 	     fixup < (module)->fixups + (module)->fixup_count; fixup++)
 
 static bool is_refused(const struct fixup_state *fixup)
 {
-	return in_state(fixup, "conflict") || in_state(fixup, "unsupported");
+	/* What no host of an architecture can have is no trouble of this one. */
+	return in_state(fixup, "conflict") ||
+	       (in_state(fixup, "unsupported") && strstr(fixup->reason, ABSENT) != fixup->reason);
 }
 
 static enum colour colour_of(const struct fixup_state *fixup)

@@ -62,6 +62,9 @@ void victim_load(const struct image *image, const char *scenario)
 	if (!elf)
 		skip("cannot read the victim: %s", elf_errmsg(-1));
 	add_symbols();
+	/* There a handler without a restorer of its own returns to the vDSO, above the victim. */
+	if (IS_ARM64)
+		symbol_add("plain_restorer", 1ULL << 32, 1ULL << 52);
 	victim_choose(scenario);
 }
 

@@ -20,16 +20,10 @@ static u32 hash_frames(const struct perf_callchain_entry *entry, unsigned int fi
 		      (entry->nr - first) * (sizeof(u64) / sizeof(u32)), 0);
 }
 
-static void drop_frames(struct perf_callchain_entry_ctx *chain, unsigned int first)
-{
-	chain->nr -= chain->entry->nr - first;
-	chain->entry->nr = first;
-}
-
 static void fast_walk(enum hook_id hook, struct perf_callchain_entry_ctx *chain,
 		      struct pt_regs *regs, struct tally *tally)
 {
-	if (hook != HOOK_USER_WALK || !tally->cache || ~tally->active & FAST_USER_FIXUPS ||
+	if (hook != HOOK_USER_WALK || !cache_of(tally) || ~tally->active & FAST_USER_FIXUPS ||
 	    !fast_unwind_user(chain, regs, tally->cache))
 		own_walk(hook, chain, regs, tally);
 }

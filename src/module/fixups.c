@@ -5,51 +5,28 @@
 
 #include <callchain_fix/fixups.h>
 #include <callchain_fix/hooks.h>
+#include <callchain_fix/needs.h>
 
 struct fixup {
 	const char *name;
 	enum hook_id hook;
-	/* Mask of BIT(symbol_id). */
-	unsigned long symbols;
-	/* Set if the kernel's configuration rules the fault out. */
-	const char *not_needed;
 };
 
-#define WALK_SYMBOLS (BIT(SYMBOL_GUEST_FLAGS) | BIT(SYMBOL_EVENT_OUTPUT))
-#define KERNEL_WALK_SYMBOLS (WALK_SYMBOLS | BIT(SYMBOL_KERNEL_TEXT))
-#define SCAN_SYMBOLS (KERNEL_WALK_SYMBOLS | BIT(SYMBOL_EXTENT))
-#define HOOK_CODE_SYMBOLS (BIT(SYMBOL_IS_FTRACE_TRAMPOLINE) | BIT(SYMBOL_FTRACE_CALLER) | \
-			   BIT(SYMBOL_FTRACE_REGS_CALLER) | BIT(SYMBOL_GET_KPROBE) | \
-			   BIT(SYMBOL_CURRENT_KPROBE) | BIT(SYMBOL_KPROBE_STATE) | \
-			   BIT(SYMBOL_IS_INSN_SLOT) | BIT(SYMBOL_KPROBE_SLOTS))
-#define ONLY_WITH(option) \
-	.not_needed = IS_ENABLED(CONFIG_##option) ? NULL : "the kernel lacks CONFIG_" #option
-
 static const struct fixup fixups[FIXUP_COUNT] = {
-	[FIXUP_KERNEL_IP] = { "kernel_ip", HOOK_KERNEL_WALK, KERNEL_WALK_SYMBOLS },
-	[FIXUP_DUPLICATE_TOP] = { "duplicate_top", HOOK_KERNEL_WALK, KERNEL_WALK_SYMBOLS },
-	[FIXUP_JIT_FRAMES] = { "jit_frames", HOOK_KERNEL_WALK,
-		KERNEL_WALK_SYMBOLS | BIT(SYMBOL_BPF_KSYM_FIND), ONLY_WITH(BPF_JIT) },
-	[FIXUP_URETPROBE] = { "uretprobe", HOOK_USER_WALK, WALK_SYMBOLS,
-		ONLY_WITH(UPROBES) },
-	[FIXUP_KRETPROBE] = { "kretprobe", HOOK_KERNEL_WALK,
-		SCAN_SYMBOLS | BIT(SYMBOL_KRETPROBE_TRAMPOLINE) | KRETPROBE_SYMBOLS },
-	[FIXUP_PROBE_FRAMES] = { "probe_frames", HOOK_KERNEL_WALK,
-		SCAN_SYMBOLS | HOOK_CODE_SYMBOLS | BIT(SYMBOL_FTRACE_TAIL) },
-	[FIXUP_FEXIT_REPEAT] = { "fexit_repeat", HOOK_KERNEL_WALK,
-		KERNEL_WALK_SYMBOLS | BIT(SYMBOL_BPF_KSYM_FIND), ONLY_WITH(BPF_JIT) },
-	[FIXUP_SYSCALL_STACK] = { "syscall_stack", HOOK_GET_CALLCHAIN,
-		SCAN_SYMBOLS | BIT(SYMBOL_SYSCALL_ENTER) | BIT(SYMBOL_SYSCALL_EXIT),
-		ONLY_WITH(FTRACE_SYSCALLS) },
-	[FIXUP_KERNEL_CALLER] = { "kernel_caller", HOOK_KERNEL_WALK,
-		SCAN_SYMBOLS | HOOK_CODE_SYMBOLS, ONLY_WITH(UNWINDER_FRAME_POINTER) },
-	[FIXUP_USER_REGS] = { "user_regs", HOOK_USER_REGS,
-		WALK_SYMBOLS | BIT(SYMBOL_GET_STACK_INFO) },
-	[FIXUP_USER_CALLER] = { "user_caller", HOOK_USER_WALK, WALK_SYMBOLS },
-	[FIXUP_SIGNAL_FRAMES] = { "signal_frames", HOOK_USER_WALK, WALK_SYMBOLS },
-	[FIXUP_UPROBE_STEP] = { "uprobe_step", HOOK_USER_WALK, WALK_SYMBOLS, ONLY_WITH(UPROBES) },
-	[FIXUP_STACK_DUMP] = { "stack_dump", HOOK_COPY_FROM_USER, WALK_SYMBOLS,
-		ONLY_WITH(UPROBES) },
+	[FIXUP_KERNEL_IP] = { "kernel_ip", HOOK_KERNEL_WALK },
+	[FIXUP_DUPLICATE_TOP] = { "duplicate_top", HOOK_KERNEL_WALK },
+	[FIXUP_JIT_FRAMES] = { "jit_frames", HOOK_KERNEL_WALK },
+	[FIXUP_URETPROBE] = { "uretprobe", HOOK_USER_WALK },
+	[FIXUP_KRETPROBE] = { "kretprobe", HOOK_KERNEL_WALK },
+	[FIXUP_PROBE_FRAMES] = { "probe_frames", HOOK_KERNEL_WALK },
+	[FIXUP_FEXIT_REPEAT] = { "fexit_repeat", HOOK_KERNEL_WALK },
+	[FIXUP_SYSCALL_STACK] = { "syscall_stack", HOOK_GET_CALLCHAIN },
+	[FIXUP_KERNEL_CALLER] = { "kernel_caller", HOOK_KERNEL_WALK },
+	[FIXUP_USER_REGS] = { "user_regs", HOOK_USER_REGS },
+	[FIXUP_USER_CALLER] = { "user_caller", HOOK_USER_WALK },
+	[FIXUP_SIGNAL_FRAMES] = { "signal_frames", HOOK_USER_WALK },
+	[FIXUP_UPROBE_STEP] = { "uprobe_step", HOOK_USER_WALK },
+	[FIXUP_STACK_DUMP] = { "stack_dump", HOOK_COPY_FROM_USER },
 	[FIXUP_FAST_UNWIND] = { "fast_unwind" },
 };
 
@@ -90,35 +67,45 @@ static int refuse(enum fixup_id id, enum symbol_id symbol, struct refusal refusa
 }
 
 /* The first one, or SYMBOL_COUNT. */
-static enum symbol_id missing_symbol(const struct fixup *fixup)
+static enum symbol_id missing_symbol(enum fixup_id id)
 {
 	int symbol;
 
-	for_each_set_bit(symbol, &fixup->symbols, SYMBOL_COUNT)
-		if (!symbol_addresses[symbol])
-			return symbol;
-	return SYMBOL_COUNT;
+	for (symbol = 0; symbol < SYMBOL_COUNT; symbol++)
+		if (fixup_needs[id].symbols & BIT_ULL(symbol) && !symbol_addresses[symbol])
+			break;
+	return symbol;
 }
 
 /* Brings one fixup's state in line with its parameter. */
 static int settle(enum fixup_id id)
 {
+	const struct fixup_needs *needs = &fixup_needs[id];
 	const struct fixup *fixup = &fixups[id];
 	struct fixup_status *status = &statuses[id];
 	struct refusal refusal;
 
 	*status = (struct fixup_status){ FIXUP_OFF };
-	if (!wanted[id] || id == FIXUP_FAST_UNWIND)
+	if (!wanted[id])
 		return 0;
 
-	if (fixup->not_needed) {
+	if (needs->not_needed) {
 		status->state = FIXUP_NOT_NEEDED;
-		snprintf(status->reason, sizeof(status->reason), "%s", fixup->not_needed);
+		snprintf(status->reason, sizeof(status->reason), "%s", needs->not_needed);
 		return 0;
 	}
+	if (!arch_has(id)) {
+		/* callchain-fix knows by these words that nothing is amiss with the host. */
+		status->state = FIXUP_UNSUPPORTED;
+		snprintf(status->reason, sizeof(status->reason), "not on this architecture: %s",
+			 needs->unsupported);
+		return 0;
+	}
+	if (id == FIXUP_FAST_UNWIND)
+		return 0;
 
 	if (!(possible_fixups & BIT(id)))
-		return refuse(id, missing_symbol(fixup), REFUSAL_MISSING);
+		return refuse(id, missing_symbol(id), REFUSAL_MISSING);
 
 	refusal = hook_attach(fixup->hook);
 	if (refusal.err)
@@ -133,7 +120,7 @@ static unsigned long settle_fast_unwind(unsigned long hooks)
 {
 	struct fixup_status *status = &statuses[FIXUP_FAST_UNWIND];
 
-	if (!wanted[FIXUP_FAST_UNWIND])
+	if (!wanted[FIXUP_FAST_UNWIND] || !arch_has(FIXUP_FAST_UNWIND))
 		return 0;
 	if (!(hooks & (BIT(HOOK_KERNEL_WALK) | BIT(HOOK_USER_WALK)))) {
 		*status = (struct fixup_status){
@@ -184,7 +171,8 @@ int __init fixups_init(void)
 	int id, err = 0;
 
 	for (id = 0; id < FIXUP_COUNT; id++)
-		if (!fixups[id].not_needed && missing_symbol(&fixups[id]) == SYMBOL_COUNT)
+		if (arch_has(id) && !fixup_needs[id].not_needed &&
+		    missing_symbol(id) == SYMBOL_COUNT)
 			possible_fixups |= BIT(id);
 
 	mutex_lock(&fixups_lock);

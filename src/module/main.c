@@ -15,7 +15,6 @@ static int __init callchain_fix_init(void)
 	if (err)
 		return err;
 	kernel_walk_init();
-	fast_unwind_init();
 
 	err = wrappers_init();
 	if (err)

@@ -71,12 +71,20 @@ void self_test_walk(enum hook_id hook, struct pt_regs *regs, struct scan *scan)
 		self_test_fired(hook);
 }
 
+static void copy_like_perf(void)
+{
+#ifdef CONFIG_X86
+	char unused;
+
+	copy_from_user_nmi(&unused, NULL, 0);
+#endif
+}
+
 /* Events at one context switch share @shared, and the others would inherit this empty chain. */
 static void take_sample(struct perf_event *event, struct perf_sample_data *shared,
 			struct pt_regs *regs)
 {
 	struct perf_sample_data data;
-	char unused;
 
 	if (!READ_ONCE(known_caller) || !outcome.err)
 		return;
@@ -84,7 +92,7 @@ static void take_sample(struct perf_event *event, struct perf_sample_data *share
 	WRITE_ONCE(self_test_task, current);
 	/* perf copies a stack only into a ring buffer, which the kernel's own events lack. */
 	if (tested_hook == HOOK_COPY_FROM_USER)
-		copy_from_user_nmi(&unused, NULL, 0);
+		copy_like_perf();
 	else
 		static_call(call_event_output)(event, &data, regs);
 	WRITE_ONCE(self_test_task, NULL);

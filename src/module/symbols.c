@@ -13,7 +13,8 @@ struct symbol {
 	bool sized;
 };
 
-#define CALLED_BY(call) .key = &STATIC_CALL_KEY(call), .trampoline = &STATIC_CALL_TRAMP(call)
+#define MAX_SITE_INDEX (IS_ENABLED(CONFIG_ARM64) ? 2 : 1)
+#define CALLED_BY(call) .key = &STATIC_CALL_KEY(call), .trampoline = STATIC_CALL_TRAMP_ADDR(call)
 
 DEFINE_STATIC_CALL_NULL(call_lookup_name, kallsyms_lookup_name);
 DEFINE_STATIC_CALL_NULL(call_ftrace_location, ftrace_location);
@@ -21,20 +22,22 @@ DEFINE_STATIC_CALL_NULL(stock_get_callchain, get_perf_callchain);
 DEFINE_STATIC_CALL_NULL(stock_callchain_kernel, perf_callchain_kernel);
 DEFINE_STATIC_CALL_NULL(stock_callchain_user, perf_callchain_user);
 DEFINE_STATIC_CALL_NULL(stock_get_regs_user, perf_get_regs_user);
-/* The walks need this one even where it cannot be hooked. */
-DEFINE_STATIC_CALL(stock_copy_from_user, copy_from_user_nmi);
 DEFINE_STATIC_CALL_NULL(call_event_output, perf_event_output);
 DEFINE_STATIC_CALL_NULL(call_symbol_extent, kallsyms_lookup_size_offset);
-DEFINE_STATIC_CALL_NULL(call_get_stack_info, get_stack_info);
-DEFINE_STATIC_CALL_NULL(call_guest_flags, guest_flags_type);
 DEFINE_STATIC_CALL_NULL(call_kernel_text, __kernel_text_address);
 DEFINE_STATIC_CALL_NULL(call_is_module_text, is_module_text_address);
 DEFINE_STATIC_CALL_NULL(call_bpf_ksym_find, bpf_ksym_find_type);
 DEFINE_STATIC_CALL_NULL(call_uprobe_trampoline, uprobe_trampoline_type);
 DEFINE_STATIC_CALL_NULL(call_graph_return, ftrace_graph_ret_addr);
-DEFINE_STATIC_CALL_NULL(call_is_ftrace_trampoline, is_ftrace_trampoline);
 DEFINE_STATIC_CALL_NULL(call_get_kprobe, get_kprobe);
+#ifdef CONFIG_X86
+/* The walks need this one even where it cannot be hooked. */
+DEFINE_STATIC_CALL(stock_copy_from_user, copy_from_user_nmi);
+DEFINE_STATIC_CALL_NULL(call_get_stack_info, get_stack_info);
+DEFINE_STATIC_CALL_NULL(call_guest_flags, guest_flags_type);
+DEFINE_STATIC_CALL_NULL(call_is_ftrace_trampoline, is_ftrace_trampoline);
 DEFINE_STATIC_CALL_NULL(call_is_insn_slot, __is_insn_slot_addr);
+#endif
 
 static const struct symbol symbols[SYMBOL_COUNT] = {
 	[SYMBOL_FTRACE_LOCATION] = { { "ftrace_location" }, CALLED_BY(call_ftrace_location) },
@@ -48,11 +51,7 @@ static const struct symbol symbols[SYMBOL_COUNT] = {
 		{ "perf_callchain_user" }, CALLED_BY(stock_callchain_user), .wrapped = true },
 	[SYMBOL_GET_REGS_USER] = {
 		{ "perf_get_regs_user" }, CALLED_BY(stock_get_regs_user), .wrapped = true },
-	[SYMBOL_COPY_FROM_USER] = {
-		{ "copy_from_user_nmi" }, CALLED_BY(stock_copy_from_user), .wrapped = true },
 	[SYMBOL_EVENT_OUTPUT] = { { "perf_event_output" }, CALLED_BY(call_event_output) },
-	[SYMBOL_GET_STACK_INFO] = { { "get_stack_info" }, CALLED_BY(call_get_stack_info) },
-	[SYMBOL_GUEST_FLAGS] = { { GUEST_FLAGS_FUNCTION }, CALLED_BY(call_guest_flags) },
 	[SYMBOL_KERNEL_TEXT] = { { "__kernel_text_address" }, CALLED_BY(call_kernel_text) },
 	[SYMBOL_TEXT_START] = { { "_stext" } },
 	[SYMBOL_TEXT_END] = { { "_etext" } },
@@ -66,27 +65,35 @@ static const struct symbol symbols[SYMBOL_COUNT] = {
 	[SYMBOL_GRAPH_TRAMPOLINE] = { { "return_to_handler" }, .sized = true },
 	[SYMBOL_GRAPH_RETURN] = { { "ftrace_graph_ret_addr" }, CALLED_BY(call_graph_return) },
 	[SYMBOL_KRETPROBE_TABLE] = { { "kretprobe_inst_table" } },
-	[SYMBOL_IS_FTRACE_TRAMPOLINE] = {
-		{ "is_ftrace_trampoline" }, CALLED_BY(call_is_ftrace_trampoline) },
 	[SYMBOL_FTRACE_CALLER] = { { "ftrace_caller" } },
 	[SYMBOL_FTRACE_REGS_CALLER] = { { "ftrace_regs_caller" } },
-	[SYMBOL_FTRACE_TAIL] = { { "ftrace_regs_caller_end" }, .sized = true },
-	[SYMBOL_THUNKS_START] = { { "__x86_indirect_thunk_rax" } },
+	[SYMBOL_GET_KPROBE] = { { "get_kprobe" }, CALLED_BY(call_get_kprobe) },
+	[SYMBOL_SYSCALL_ENTER] = { { "perf_syscall_enter" }, .sized = true },
+	[SYMBOL_SYSCALL_EXIT] = { { "perf_syscall_exit" }, .sized = true },
+#ifdef CONFIG_X86
+	[SYMBOL_COPY_FROM_USER] = {
+		{ "copy_from_user_nmi" }, CALLED_BY(stock_copy_from_user), .wrapped = true },
+	[SYMBOL_GET_STACK_INFO] = { { "get_stack_info" }, CALLED_BY(call_get_stack_info) },
+	[SYMBOL_GUEST_FLAGS] = { { GUEST_FLAGS_FUNCTION }, CALLED_BY(call_guest_flags) },
+	[SYMBOL_IS_FTRACE_TRAMPOLINE] = {
+		{ "is_ftrace_trampoline" }, CALLED_BY(call_is_ftrace_trampoline) },
+	[SYMBOL_FTRACE_TAIL] = { { "ftrace_regs_caller_end", "ftrace_regs_call" }, .sized = true },
+	[SYMBOL_THUNKS_START] = { { "__x86_indirect_thunk_rax", "__x86_indirect_thunk_eax" } },
 	[SYMBOL_THUNKS_END] = { { "__indirect_thunk_end", "__static_call_text_start" } },
 	[SYMBOL_STATIC_CALLS_START] = { { "__static_call_text_start" } },
 	[SYMBOL_STATIC_CALLS_END] = { { "__static_call_text_end" } },
 	[SYMBOL_SRSO_RETURN] = { { "srso_alias_safe_ret" }, .sized = true },
-	[SYMBOL_GET_KPROBE] = { { "get_kprobe" }, CALLED_BY(call_get_kprobe) },
 	[SYMBOL_CURRENT_KPROBE] = { { "current_kprobe" } },
 	[SYMBOL_KPROBE_STATE] = { { "kprobe_ctlblk" } },
 	[SYMBOL_IS_INSN_SLOT] = { { "__is_insn_slot_addr" }, CALLED_BY(call_is_insn_slot) },
 	[SYMBOL_KPROBE_SLOTS] = { { "kprobe_insn_slots" } },
 	[SYMBOL_KPROBE_BUFFERS] = { { "kprobe_optinsn_slots" } },
-	[SYMBOL_TEMPLATE] = { { "optprobe_template_entry" } },
-	[SYMBOL_TEMPLATE_ARGUMENT] = { { "optprobe_template_val" } },
-	[SYMBOL_TEMPLATE_END] = { { "optprobe_template_end" } },
-	[SYMBOL_SYSCALL_ENTER] = { { "perf_syscall_enter" }, .sized = true },
-	[SYMBOL_SYSCALL_EXIT] = { { "perf_syscall_exit" }, .sized = true },
+	[SYMBOL_OPTIMISED_CALLBACK] = { { "optimized_callback" } },
+#else
+	[SYMBOL_FTRACE_TAIL] = { { "ftrace_stub" } },
+	[SYMBOL_ENTRY_START] = { { "__entry_text_start" } },
+	[SYMBOL_ENTRY_END] = { { "__entry_text_end" } },
+#endif
 };
 
 unsigned long symbol_addresses[SYMBOL_COUNT] __ro_after_init;
@@ -115,14 +122,27 @@ static int __init find_lookup_function(void)
 	return 0;
 }
 
-static unsigned long __init look_up(const char *name)
+unsigned long __init look_up_symbol(const char *name)
 {
 	unsigned long address = static_call(call_lookup_name)(name);
+	char description[KSYM_SYMBOL_LEN];
 
 	/* Older kernels search the whole table for each name. */
 	cond_resched();
 	/* A module's symbol of that name is something else, and can be unloaded. */
-	return in_module_space(address) ? 0 : address;
+	sprint_symbol_no_offset(description, address);
+	return strchr(description, '[') ? 0 : address;
+}
+
+/* Older kernels want the site's own address, which on arm64 is not the function's first. */
+static unsigned long __init ftrace_site(unsigned long function)
+{
+	unsigned long site = 0;
+	int i;
+
+	for (i = 0; !site && i < MAX_SITE_INDEX && symbol_addresses[SYMBOL_FTRACE_LOCATION]; i++)
+		site = static_call(call_ftrace_location)(function + i * MCOUNT_INSN_SIZE);
+	return site;
 }
 
 static unsigned long __init find(const struct symbol *symbol)
@@ -131,12 +151,8 @@ static unsigned long __init find(const struct symbol *symbol)
 	int i;
 
 	for (i = 0; !address && i < ARRAY_SIZE(symbol->names) && symbol->names[i]; i++)
-		address = look_up(symbol->names[i]);
-	if (!address || !symbol->wrapped)
-		return address;
-	if (!symbol_addresses[SYMBOL_FTRACE_LOCATION])
-		return 0;
-	return static_call(call_ftrace_location)(address);
+		address = look_up_symbol(symbol->names[i]);
+	return address && symbol->wrapped ? ftrace_site(address) : address;
 }
 
 int __init symbols_init(void)
@@ -160,5 +176,6 @@ int __init symbols_init(void)
 			address += MCOUNT_INSN_SIZE;
 		__static_call_update(symbol->key, symbol->trampoline, (void *)address);
 	}
+	find_unlisted_data();
 	return 0;
 }

@@ -7,6 +7,7 @@
 #include <linux/vmalloc.h>
 
 #include <callchain_fix/compare.h>
+#include <callchain_fix/machine.h>
 #include <callchain_fix/scan_cache.h>
 #include <callchain_fix/self_test.h>
 #include <callchain_fix/user_regs.h>
@@ -19,6 +20,8 @@ struct workspace {
 	struct scan_cache *cache;
 	struct scan scans[NESTED_WALKS];
 };
+
+static_assert(sizeof(struct workspace) <= PCPU_MIN_UNIT_SIZE);
 
 DEFINE_PER_CPU(struct counters, counters);
 static struct workspace __percpu *workspaces __ro_after_init;
@@ -34,6 +37,8 @@ int __init wrappers_init(void)
 	workspaces = alloc_percpu(struct workspace);
 	if (!workspaces)
 		goto no_memory;
+	if (!arch_has(FIXUP_FAST_UNWIND))
+		return 0;
 	for_each_possible_cpu(cpu) {
 		struct workspace *workspace = per_cpu_ptr(workspaces, cpu);
 
@@ -75,7 +80,8 @@ static __always_inline unsigned int enter_workspace(void)
 static __always_inline void leave_workspace(void)
 {
 	barrier();
-	this_cpu_dec(workspaces->walks);
+	/* Whatever interrupts this leaves the count as it found it. */
+	__this_cpu_dec(workspaces->walks);
 	preempt_enable_notrace();
 }
 
@@ -102,14 +108,6 @@ static __always_inline void end_walk(const struct tally *tally)
 	for (mask = tally->gave_up; mask; mask &= mask - 1)
 		this_cpu_inc(counters.gave_up[__ffs(mask)]);
 	leave_workspace();
-}
-
-/* A KVM guest gets no chain. With no fixup active, the function that tells may be missing. */
-static __always_inline bool in_guest(struct pt_regs *regs)
-{
-	unsigned long mode = static_call(call_guest_flags)(regs) & PERF_RECORD_MISC_CPUMODE_MASK;
-
-	return mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
 }
 
 #ifdef CALLCHAIN_PARAMETERS
@@ -185,6 +183,8 @@ void wrap_callchain_user(struct perf_callchain_entry_ctx *chain, struct pt_regs 
 {
 	unsigned int outcome = 0;
 
+	if (!arch_has(FIXUP_FAST_UNWIND))
+		return wrap_unusual_user(chain, regs);
 	if (likely(!enter_workspace() && !(~READ_ONCE(active_fixups) & FAST_USER_FIXUPS) &&
 		   !READ_ONCE(dry_run) && !in_guest(regs)))
 		outcome = fast_unwind_user(chain, regs, this_cpu_read(workspaces->cache));
@@ -208,6 +208,7 @@ void wrap_get_regs_user(struct perf_regs *sampled, struct pt_regs *regs)
 	end_walk(&tally);
 }
 
+#ifdef CONFIG_X86
 unsigned long wrap_copy_from_user(void *to, const void __user *from, unsigned long size)
 {
 	unsigned long left = static_call(stock_copy_from_user)(to, from, size);
@@ -222,3 +223,4 @@ unsigned long wrap_copy_from_user(void *to, const void __user *from, unsigned lo
 	}
 	return left;
 }
+#endif

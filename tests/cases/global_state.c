@@ -78,6 +78,20 @@ static void handler(const void *unused)
 	judge_each_instruction(code, anywhere_in(symbol_find("return_to_handler"), callers));
 }
 
+#ifdef __aarch64__
+/* Here kprobes do not use ftrace, so only a tracer leads through its code. */
+static void ftrace_code(const void *unused)
+{
+	struct stack callers = untraced_callers();
+	uint64_t body = after_patch_site(symbol_find(TRACED_FUNCTION)), start;
+
+	set(TRACER, "function");
+	start = patched_destination(body);
+	judge_each_instruction(symbol_add("ftrace_code", start,
+					  symbol_find("ftrace_stub").start - start),
+			       on_top(body, callers));
+}
+#else
 static void slot(const void *unused)
 {
 	struct symbol function = symbol_find(TRACED_FUNCTION), code;
@@ -94,6 +108,7 @@ static void slot(const void *unused)
 	judge_each_instruction(code, callers);
 	judge_in_handler(PROBE_HANDLER, callers);
 }
+#endif
 
 static const struct check_case cases[] = {
 	{ "graph_pending", "kretprobe", pending, "g" },
@@ -101,7 +116,8 @@ static const struct check_case cases[] = {
 	{ "graph_before_kretprobe", "kretprobe", pending, "gk" },
 	{ "graph_trampoline", "kretprobe", trampoline, "g" },
 	{ "graph_handler", "kretprobe", handler },
-	{ "kprobe_slot", "probe_frames", slot },
+	ON_X86({ "kprobe_slot", "probe_frames", slot })
+	ON_ARM64({ "ftrace_trampoline", "probe_frames", ftrace_code })
 	{}
 };
 

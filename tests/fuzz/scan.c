@@ -2,7 +2,7 @@
 /* A libFuzzer target: any bytes as code and stack. The first one chooses the kind of scan. */
 #include <assert.h>
 
-#include <callchain_fix/code.h>
+#include <arch/code.h>
 #include <callchain_fix/scan.h>
 
 #define TEXT 0x10000UL

@@ -4,13 +4,16 @@ from itertools import takewhile
 
 import pytest
 
-from rig.module import FIXUPS, case_names, check, insmod, only, switch, total
+from rig import fixup_table
+from rig.module import FIXUPS, case_names, check, insmod, only, read, switch, total
 
 
 @pytest.fixture(scope="session")
 def answers(booted, kernel, request):
-    picked = [item.callspec.params["case"] for item in request.session.items
-              if item.originalname == "test_case" and item.callspec.params["kernel"] is kernel]
+    users = [item.callspec.params for item in request.session.items
+             if "answers" in item.fixturenames and item.callspec.params["kernel"] is kernel]
+    picked = [case for case in filter(kernel.machine.has_case, case_names())
+              if any(user.get("case", case) == case for user in users)]
     quiet = [case for case in picked if case not in kernel.warns]
     found = {"stock": check(booted, *quiet)}
     booted.run(insmod())
@@ -45,6 +48,10 @@ def test_case(answers, guest, kernel, case):
 
     assert stock["result"] == ("wrong" if kernel.gets_wrong(case) else "right"), str(stock)
     assert loaded["result"] == "right", str(loaded)
+    if kernel.architecture == "arm64" and case.startswith("jit_"):
+        # This JIT loads an address with one to four instructions, by its value.
+        stock, dry, off, unloaded = (found | {"stacks": None}
+                                     for found in (stock, dry, off, unloaded))
     if case == "ftrace_redirect":
         # It samples the module's own hook, which is not there on stock, and defeats the kernel.
         assert dry["result"] == "wrong", str(dry)
@@ -55,3 +62,17 @@ def test_case(answers, guest, kernel, case):
     if stock["result"] == "wrong":
         assert stock["seen"] != stock["true"]
         assert stock["repaired_by"] and set(stock["repaired_by"]) <= set(FIXUPS)
+
+
+@pytest.mark.kernels(*fixup_table.kernel_names())
+def test_manual_has_the_kernels_column(answers, guest, kernel):
+    guest.run(insmod())
+    assert fixup_table.read()[kernel.name] == fixup_table.column(
+        answers["stock"], read(guest, "state")), "`make figures` writes the table again"
+
+
+@pytest.mark.kernels("i386", "arm64")
+def test_no_case_goes_untested(guest, kernel):
+    listing = guest.run("callchain-fix check --list; check-global check --list")
+    assert sorted(line.split()[0] for line in listing.splitlines()) == sorted(
+        filter(kernel.machine.has_case, case_names()))

@@ -25,6 +25,18 @@ def on(kernels, *values):
     on("7.3", "signal_frames", "signal"),
     on("7.3", "uprobe_step", "uprobes_page_trampoline"),
     on("7.3", "stack_dump", "stack_dump"),
+    on("arm64", "duplicate_top", "tracepoint"),
+    on("arm64 i386", "jit_frames", "jit_socket_filter"),
+    on("arm64 i386", "kernel_caller", "kprobe_entry"),
+    on("6.1-arm64", "kernel_caller", "jit_classic_helper"),
+    on("i386", "jit_frames", "raw_tracepoint"),
+    on("arm64", "probe_frames", "ftrace_trampoline"),
+    on("arm64", "user_caller", "frameless"),
+    on("6.1-arm64", "uretprobe", "uretprobe_tail_call"),
+    on("6.1-arm64", "signal_frames", "signal"),
+    on("6.1-arm64", "syscall_stack", "syscall_enter"),
+    on("5.10-arm64", "kretprobe", "kretprobe_handler"),
+    on("7.3-arm64", "fexit_repeat", "fexit_pending"),
 ])
 def test_fixup_alone_repairs_and_counts(guest, fixup, case):
     guest.run(insmod(**{fixup: 0}))
@@ -71,10 +83,10 @@ def test_unmatched_trampoline_is_counted(guest):
 def test_stacks_are_counted_while_a_fixup_is_on(guest):
     guest.run(insmod(**only("duplicate_top")))
     assert total(guest, "stacks") == 0
-    check(guest, "uretprobe_nested")
+    verdict(guest, "uretprobe_nested")
     assert total(guest, "stacks") == 3
     switch(guest, duplicate_top=0)
-    check(guest, "uretprobe_nested")
+    verdict(guest, "uretprobe_nested")
     assert total(guest, "stacks") == 3
 
 

@@ -5,21 +5,25 @@ import re
 import pytest
 
 from rig.cache import RigError
+from rig.checkout import version
 from rig.module import FIXUPS, PARAMETERS, SYSFS, hooked, insmod, only, read, switch, verdict
 
 
 def test_load_says_what_is_active(guest, kernel):
     guest.run(insmod())
-    idle = {} if kernel.name == "fp" else {
-        "kernel_caller": "the kernel lacks CONFIG_UNWINDER_FRAME_POINTER"}
-    assert re.findall(r"callchain_fix: version \S+ loaded, active: (.*?)\r", guest.log) == [
-        " ".join(name for name in FIXUPS if name not in idle)]
-    assert read(guest, "state") == {name: "not-needed" if name in idle else "active"
-                                    for name in FIXUPS}
-    assert read(guest, "reason") == {name: idle.get(name, "") for name in FIXUPS}
+    idle = dict(kernel.machine.idle_fixups)
+    if kernel.architecture == "amd64" and kernel.name != "fp":
+        idle["kernel_caller"] = "not-needed", "the kernel lacks CONFIG_UNWINDER_FRAME_POINTER"
+    assert re.findall(r"callchain_fix: (?!loading out|module verif)(.*?)\r", guest.log) == [
+        f"version {version()} loaded, active: "
+        + " ".join(name for name in FIXUPS if name not in idle)]
+    assert read(guest, "state") == {name: idle.get(name, ["active"])[0] for name in FIXUPS}
+    for name, reason in read(guest, "reason").items():
+        assert idle[name][1] in reason if name in idle else reason == ""
+    guest.run("callchain-fix status")
 
 
-def test_only_needed_hooks_are_attached(guest):
+def test_only_needed_hooks_are_attached(guest, kernel):
     guest.run(insmod(**only()))
     assert hooked(guest) == set()
     assert set(read(guest, "state").values()) == {"off"}
@@ -28,7 +32,8 @@ def test_only_needed_hooks_are_attached(guest):
     switch(guest, jit_frames=1, uretprobe=0)
     assert hooked(guest) == {"get_perf_callchain", "perf_callchain_kernel"}
     switch(guest, user_regs=1, jit_frames=0)
-    assert hooked(guest) == {"get_perf_callchain", "perf_get_regs_user"}
+    assert hooked(guest) == (set() if "user_regs" in kernel.machine.idle_fixups else
+                             {"get_perf_callchain", "perf_get_regs_user"})
     guest.run("rmmod callchain_fix")
     assert hooked(guest) == set()
 

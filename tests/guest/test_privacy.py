@@ -7,11 +7,12 @@ import pytest
 from rig.module import PARAMETERS, insmod, read
 
 PARANOID = "/proc/sys/kernel/perf_event_paranoid"
-# A list of kernel addresses.
-PRY = "pry $(grep -m1 -w modules /proc/kallsyms | cut -d' ' -f1)"
+# A list of kernel addresses, or the text of a kernel that names no data.
+PRY = "pry $(grep -wE 'modules|_stext' /proc/kallsyms | tail -1 | cut -d' ' -f1)"
 NOBODY = "setpriv --reuid 65534 --regid 65534 --clear-groups"
 
 
+@pytest.mark.kernels("amd64", "arm64")
 def test_unprivileged_profiler_gets_only_its_own_memory(guest):
     guest.run(f"{insmod()}; echo 2 >{PARANOID}")
     assert "Permission denied" in guest.attempt(f"{PRY} nobody kernel").stderr

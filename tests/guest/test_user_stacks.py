@@ -8,7 +8,7 @@ import pytest
 
 from rig import redis
 from rig.cache import CHECKOUT, run
-from rig.module import insmod, switch
+from rig.module import cross_make, insmod, switch
 from rig.profile import RECORD, bpftrace, perf_script, perf_script_stacks
 
 STOCK = "5.10", "6.1", "6.12", "7.3"
@@ -18,6 +18,11 @@ WORKLOADS = {
     "6.1": ["shapes-O0", "ranks-O0", "words32-O2", "words-clang-O2"],
     "6.12": ["words-O0", "words-O2", "ranks-O2"],
     "fp": ["words32-O0", "words-clang-O0", "paths-O0", "paths-O2"],
+    "6.1-i386": ["words-O2"],
+    "5.10-arm64": ["words-O0", "ranks-O2"],
+    "6.1-arm64": ["words-O2"],
+    "6.12-arm64": ["shapes-O2", "words-clang-O0"],
+    "7.3-arm64": ["shapes-O0", "words-clang-O2"],
 }
 UNRANDOMISED_BASE = 0x555555554000
 WAITER_CALLERS = ["wait_a_little", "outer", "main"]
@@ -25,15 +30,20 @@ BUILT = CHECKOUT / "build/workloads"
 
 
 @pytest.fixture(autouse=True)
-def workloads(guest):
+def workloads(guest, kernel):
     """They are large, so only the guests that run them get them."""
-    shutil.copytree(BUILT, guest.work / "workloads", dirs_exist_ok=True)
-    guest.run("cp --update=none /work/workloads/* /tmp/bin")
+    built = BUILT
+    if kernel.machine.triplet:
+        built = cross_make(kernel.machine, *(f"{{}}/workloads/{name}"
+                                             for name in WORKLOADS[kernel.name])) / "workloads"
+    shutil.copytree(built, guest.work / "workloads", dirs_exist_ok=True)
+    guest.run("cp --update /work/workloads/* /tmp/bin")
 
 
-def step(guest, workload):
+def step(guest, workload, lazy=False):
     # Lazy binding takes ten times the steps of the rest, so only one program has it.
-    binding = "" if workload == "words-O2" else "LD_BIND_NOW=1"
+    lazy |= (guest.kernel.architecture, workload) == ("amd64", "words-O2")
+    binding = "" if lazy else "LD_BIND_NOW=1"
     outcome = guest.attempt(f"{binding} step-oracle /tmp/bin/{workload}")
     assert outcome.status == 0, outcome.stderr
     return json.loads(outcome.stdout) | {"harm": outcome.stderr[:2000]}
@@ -62,6 +72,16 @@ def test_every_instruction(guest, workload, record_property):
     assert exact >= 0.99 * steps > 1000
     assert loaded["stock"]["own"][0] < 0.99 * loaded["own"][1]
     assert loaded["library"][0] >= 0.8 * loaded["library"][1]
+
+
+@pytest.mark.kernels("6.1-i386", "6.1-arm64")
+@pytest.mark.slow_on("6.1-i386", "6.1-arm64")
+def test_lazy_binding_adds_no_false_frame(guest, record_property):
+    """Here the resolver's caller is not found, so there is no share to reach."""
+    guest.run(insmod())
+    loaded = step(guest, "words-O2", lazy=True)
+    record_property("figures", f"exact: {summary(loaded)}")
+    assert (loaded["false"], loaded["spoiled"]) == (0, 0), loaded["harm"]
 
 
 @pytest.mark.slow_on("5.10", "7.3")

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Every form of call is recognised after any bytes, and other instructions are not. */
-#include <callchain_fix/code.h>
+#include <arch/code.h>
 
 #include "property.h"
 

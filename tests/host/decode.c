@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <gelf.h>
 
-#include <callchain_fix/instruction.h>
+#include <arch/instruction.h>
 
 #include "property.h"
 

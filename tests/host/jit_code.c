@@ -1,23 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Random BPF functions, with the preambles of hosts that no guest can be: IBT, call depth. */
-#include <callchain_fix/code.h>
-
 #include "property.h"
+#include "shapes.h"
 
 #define JIT_SPACE 0xffffffffc0000000UL
 #define START (JIT_SPACE + 0x1000)
-
-static u8 text[512];
-static int shapes[sizeof(text)], length;
-
-static void emit(const char *bytes, int size, enum frame_shape shape)
-{
-	memcpy(text + length, bytes, size);
-	shapes[length] = shape;
-	length += size;
-}
-
-#define EMIT(bytes, shape) emit(bytes, sizeof(bytes) - 1, shape)
 
 static void maybe(const char *bytes, int size, enum frame_shape shape)
 {

@@ -16,7 +16,7 @@ NEEDED = ["PERF_EVENTS", "KPROBES", "DYNAMIC_FTRACE_WITH_REGS", "HAVE_STATIC_CAL
 UNFIT = [
     ("4.19.0-27-amd64", "", "it is older than 5.10"),
     ("5.9.0-5-amd64", "", "it is older than 5.10"),
-    ("6.1.0-1-riscv64", "X86_64", "it is not for x86-64"),
+    ("6.1.0-1-riscv64", "X86", "it is not for x86 or arm64"),
     *((f"6.1.0-{number}-own", option, f"it lacks CONFIG_{option}")
       for number, option in enumerate(NEEDED)),
 ]
@@ -61,8 +61,8 @@ def test_unfit_kernel_is_skipped_and_fails_no_upgrade(system, kernel):
         headers = f"/lib/modules/{release}/build"
         upgrade = system.run(f"""
             mkdir -p {headers}/include
-            grep -v ^CONFIG_{dropped}= /lib/modules/{kernel.release}/build/.config \\
-                >{headers}/.config
+            grep -v ^CONFIG_{dropped.replace('_REGS', '_....')}= \\
+                /lib/modules/{kernel.release}/build/.config >{headers}/.config
             dkms autoinstall --kernelver {release}""")
         sentence = f"callchain_fix skips kernel {release}, because {why}"
         assert sentence in upgrade

@@ -13,7 +13,8 @@ static void notrace ignore(void)
 
 static struct ftrace_ops ops = {
 	.func = (void *)ignore,
-	.flags = FTRACE_OPS_FL_SAVE_REGS | FTRACE_OPS_FL_IPMODIFY,
+	.flags = FTRACE_OPS_FL_IPMODIFY |
+		 (IS_ENABLED(CONFIG_DYNAMIC_FTRACE_WITH_REGS) ? FTRACE_OPS_FL_SAVE_REGS : 0),
 };
 
 static int __init rival_init(void)

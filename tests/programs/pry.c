@@ -22,8 +22,12 @@
 #define SECRET 0x5ec2e75ec2e7
 #define KERNEL_START 0xff00000000000000
 #define KERNEL_END 0xffffffffff000000
-#define SEGMENT_REGISTERS (BIT(DS) | BIT(ES) | BIT(FS) | BIT(GS))
+#ifdef __aarch64__
+#define ALL_REGISTERS ((2UL << PERF_REG_ARM64_PC) - 1)
+#else
 #define BIT(name) (1UL << PERF_REG_X86_##name)
+#define ALL_REGISTERS ((2 * BIT(R15) - 1) & ~(BIT(DS) | BIT(ES) | BIT(FS) | BIT(GS)))
+#endif
 #define TICKS 100
 
 /* The same address in both processes, and no random canary that could look like the kernel's. */
@@ -40,10 +44,19 @@ static PROBED void tail_last(void)
 		locals[i] = filling;
 	getppid();
 	sched_yield();
+#ifdef __aarch64__
+	register uint64_t address asm("x19") = bait;
+
+	asm volatile("mov x9, sp\nmov x10, x29\nmov sp, %0\nmov x29, %0\nmov x30, %0\n"
+		     "mov x8, %1\nsvc 0\nmov x0, 0x20000\n1: subs x0, x0, 1\nb.ne 1b\n"
+		     "mov sp, x9\nmov x29, x10"
+		     : : "r"(address), "i"(SYS_getppid) : "x0", "x8", "x9", "x10", "x30", "memory");
+#else
 	asm volatile("mov %%rsp, %%r8\nmov %%rbp, %%r9\nmov %0, %%rsp\nmov %0, %%rbp\n"
 		     "mov %1, %%eax\nsyscall\nmov $100000, %%ecx\n1: dec %%ecx\njnz 1b\n"
 		     "mov %%r8, %%rsp\nmov %%r9, %%rbp"
 		     : : "b"(bait), "i"(SYS_getppid) : "rax", "rcx", "r8", "r9", "r11", "memory");
+#endif
 }
 
 static PROBED void tail_first(void)
@@ -80,7 +93,7 @@ static struct ring *profile(struct perf_event_attr attr, pid_t child, bool with_
 	attr.sample_period = attr.sample_period ?: 1;
 	attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
 			   PERF_SAMPLE_STACK_USER;
-	attr.sample_regs_user = (2 * BIT(R15) - 1) & ~SEGMENT_REGISTERS;
+	attr.sample_regs_user = ALL_REGISTERS;
 	attr.sample_stack_user = 256;
 	attr.exclude_kernel = !with_kernel;
 	event = open_event(&attr, child, -1);

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Single-steps a program from its first int3 to its second, keeps its true stack from the calls
- * that it executes, and compares that with perf's user callchain at each stop. Prints the totals
- * as JSON, and the harmful stacks on stderr; with $SHOW_MISSES set, all wrong ones. With
+ * Single-steps a program from its first breakpoint to its second, keeps its true stack from the
+ * calls that it executes, and compares that with perf's user callchain at each stop. Prints the
+ * totals as JSON, and the harmful stacks on stderr; with $SHOW_MISSES set, all wrong ones. With
  * $SHOW_STACKS set, stderr gets every stack.
  */
 #include <dirent.h>
+#include <elf.h>
 #include <err.h>
+#include <inttypes.h>
 #include <linux/perf_event.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -18,6 +20,7 @@
 #include <sys/personality.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -32,6 +35,10 @@ struct stack {
 	uint64_t frames[MAX_FRAMES];
 };
 
+struct cpu {
+	uint64_t ip, sp, fp;
+};
+
 static struct { uint64_t slot, address; } calls[MAX_FRAMES - 1];
 static int depth, word;
 static pid_t child;
@@ -44,14 +51,97 @@ static long false_frames, spoiled;
 
 static bool peek(uint64_t address, uint64_t *value)
 {
-	bool read = !syscall(SYS_ptrace, PTRACE_PEEKDATA, child, address, value);
+	bool read = !syscall(SYS_ptrace, PTRACE_PEEKDATA, child, (uintptr_t)address, value);
 
 	*value = word == 4 ? (uint32_t)*value : *value;
 	return read;
 }
 
-/* Returns false at an int3. Other signals are dropped. */
-static bool resume(int request, struct user_regs_struct *regs)
+static void note_call(uint64_t slot, uint64_t address)
+{
+	if (depth == MAX_FRAMES - 1)
+		errx(1, "the program's stack is too deep");
+	calls[depth].slot = slot;
+	calls[depth++].address = address;
+}
+
+#ifdef __aarch64__
+
+/* Returns whether the program stands at a breakpoint, and moves it past that. */
+static bool read_cpu(struct cpu *cpu, const siginfo_t *signal)
+{
+	struct user_regs_struct regs;
+	struct iovec vector = { &regs, sizeof(regs) };
+
+	ptrace(PTRACE_GETREGSET, child, NT_PRSTATUS, &vector);
+	if (signal->si_code == TRAP_BRKPT) {
+		regs.pc += sizeof(uint32_t);
+		ptrace(PTRACE_SETREGSET, child, NT_PRSTATUS, &vector);
+	}
+	word = 8;
+	*cpu = (struct cpu){ regs.pc, regs.sp, regs.regs[29] };
+	return signal->si_code == TRAP_BRKPT;
+}
+
+static uint64_t unsigned_address(uint64_t address)
+{
+	return address & ((1ULL << 48) - 1);
+}
+
+/* Here a call's slot is the sp that it leaves alone. */
+static void follow_calls(const struct cpu *before, const struct cpu *after)
+{
+	bool calling, returning;
+	uint64_t code;
+
+	/* A system call is reported twice. */
+	if (before->ip == after->ip || !peek(before->ip, &code))
+		return;
+	calling = (code & 0xfc000000) == 0x94000000 || (code & 0xfffffc1f) == 0xd63f0000;
+	returning = (code & 0xfffff000) == 0xd65f0000 || (uint32_t)code == 0xd61f03c0;
+	while (depth && calls[depth - 1].slot < after->sp + returning)
+		depth--;
+	if (calling)
+		note_call(after->sp, before->ip + sizeof(uint32_t));
+}
+
+#else
+
+static bool read_cpu(struct cpu *cpu, const siginfo_t *signal)
+{
+	struct user_regs_struct regs;
+
+	ptrace(PTRACE_GETREGS, child, 0, &regs);
+#ifdef __x86_64__
+	word = regs.cs == USER32_CS ? 4 : 8;
+	*cpu = (struct cpu){ regs.rip, regs.rsp, regs.rbp };
+#else
+	word = 4;
+	*cpu = (struct cpu){ (uint32_t)regs.eip, (uint32_t)regs.esp, (uint32_t)regs.ebp };
+#endif
+	return signal->si_code == SI_KERNEL;
+}
+
+static uint64_t unsigned_address(uint64_t address)
+{
+	return address;
+}
+
+static void follow_calls(const struct cpu *before, const struct cpu *after)
+{
+	uint64_t pushed;
+
+	while (depth && calls[depth - 1].slot < after->sp)
+		depth--;
+	if (after->sp == before->sp - word && peek(after->sp, &pushed) &&
+	    pushed - before->ip - 2 <= 8 && pushed != after->ip)
+		note_call(after->sp, pushed);
+}
+
+#endif
+
+/* Returns false at a breakpoint. Other signals are dropped. */
+static bool resume(int request, struct cpu *cpu)
 {
 	siginfo_t signal = {};
 	int status;
@@ -61,8 +151,7 @@ static bool resume(int request, struct user_regs_struct *regs)
 		    ptrace(PTRACE_GETSIGINFO, child, 0, &signal))
 			err(1, "cannot run the program");
 	}
-	ptrace(PTRACE_GETREGS, child, 0, regs);
-	return signal.si_code != SI_KERNEL;
+	return !read_cpu(cpu, &signal);
 }
 
 static void find_own_text(const char *program)
@@ -74,7 +163,8 @@ static void find_own_text(const char *program)
 	snprintf(path, sizeof(path), "/proc/%d/maps", child);
 	maps = fopen(path, "r");
 	while (fgets(line, sizeof(line), maps)) {
-		if (!strstr(line, program) || sscanf(line, "%lx-%lx", &start, &end) != 2)
+		if (!strstr(line, program) ||
+		    sscanf(line, "%" SCNx64 "-%" SCNx64, &start, &end) != 2)
 			continue;
 		own_start = own_start ?: start;
 		own_end = end;
@@ -118,30 +208,14 @@ static struct stack sampled_stack(void)
 }
 
 /* What the kernel alone gives. */
-static struct stack frame_pointer_stack(const struct user_regs_struct *regs, int limit)
+static struct stack frame_pointer_stack(const struct cpu *regs, int limit)
 {
-	struct stack stack = { 1, { regs->rip } };
-	uint64_t fp = regs->rbp;
+	struct stack stack = { 1, { regs->ip } };
+	uint64_t fp = regs->fp;
 
-	while (stack.count < limit && peek(fp + word, &stack.frames[stack.count]) && peek(fp, &fp))
-		stack.count++;
+	for (uint64_t caller; stack.count < limit && peek(fp + word, &caller) && peek(fp, &fp);)
+		stack.frames[stack.count++] = unsigned_address(caller);
 	return stack;
-}
-
-static void follow_calls(const struct user_regs_struct *before,
-			 const struct user_regs_struct *after)
-{
-	uint64_t pushed;
-
-	while (depth && calls[depth - 1].slot < after->rsp)
-		depth--;
-	if (after->rsp != before->rsp - word || !peek(after->rsp, &pushed) ||
-	    pushed - before->rip - 2 > 8 || pushed == after->rip)
-		return;
-	if (depth == MAX_FRAMES - 1)
-		errx(1, "the program's stack is too deep");
-	calls[depth].slot = after->rsp;
-	calls[depth++].address = pushed;
 }
 
 static bool starts_with(const struct stack *stack, const struct stack *top)
@@ -162,7 +236,7 @@ static void show(const char *label, const struct stack *stack, int count)
 {
 	fprintf(stderr, " %s", label);
 	for (int i = 0; i < stack->count && i < count; i++)
-		fprintf(stderr, " %lx", stack->frames[i]);
+		fprintf(stderr, " %" PRIx64, stack->frames[i]);
 }
 
 static bool is_own(uint64_t address)
@@ -170,11 +244,11 @@ static bool is_own(uint64_t address)
 	return address >= own_start && address < own_end;
 }
 
-/* Frames from before the first int3 are not known, and are not judged. */
-static void judge(const struct user_regs_struct *regs, const struct stack *seen)
+/* Frames from before the first breakpoint are not known, and are not judged. */
+static void judge(const struct cpu *regs, const struct stack *seen)
 {
-	typeof(own) *tally = is_own(regs->rip) ? &own : &library;
-	struct stack truth = { 1, { regs->rip } }, stock;
+	typeof(own) *tally = is_own(regs->ip) ? &own : &library;
+	struct stack truth = { 1, { regs->ip } }, stock;
 	bool invented = false, called_back = false;
 
 	for (int i = depth; i--;) {
@@ -224,7 +298,7 @@ static void stop_other_threads(void)
 
 int main(int argc, char **argv)
 {
-	struct user_regs_struct before, after;
+	struct cpu before, after;
 	uint64_t first_sp;
 	int status;
 
@@ -242,11 +316,10 @@ int main(int argc, char **argv)
 	ptrace(PTRACE_SETOPTIONS, child, 0, PTRACE_O_EXITKILL);
 	while (resume(PTRACE_CONT, &before))
 		;
-	word = before.cs == USER32_CS ? 4 : 8;
 	find_own_text(argv[1]);
 	stop_other_threads();
 	open_ring();
-	first_sp = before.rsp;
+	first_sp = before.sp;
 
 	for (; resume(PTRACE_SINGLESTEP, &after); before = after) {
 		struct stack seen = sampled_stack();
@@ -256,7 +329,7 @@ int main(int argc, char **argv)
 			fputc('\n', stderr);
 		}
 		/* Go's runtime visits a stack of its own, whose earlier calls are not known. */
-		if (llabs((long long)(after.rsp - first_sp)) > OTHER_STACK)
+		if (llabs((long long)(after.sp - first_sp)) > OTHER_STACK)
 			continue;
 		follow_calls(&before, &after);
 		if (depth)

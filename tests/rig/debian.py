@@ -1,6 +1,7 @@
 """Packages of any Debian suite, unpacked into directories that need no root to use."""
 
 import os
+import re
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -20,8 +21,9 @@ def mirror():
 class Archive:
     """A private apt, which knows one suite and has nothing installed."""
 
-    def __init__(self, suite):
+    def __init__(self, suite, native="amd64", foreign=None):
         self.suite = suite
+        self.architectures = native, foreign or native
 
     def __enter__(self):
         self.scratch = tempfile.TemporaryDirectory(prefix="callchain_fix-apt-")
@@ -34,8 +36,9 @@ class Archive:
         (top / "etc/apt/sources.list").write_text(
             "".join(f"deb [signed-by={KEYRING}] {mirror()} {suite} main\n" for suite in suites))
         self.options = [f"-o{setting}" for setting in (
-            f"Dir={top}", f"Dir::State::status={top}/status", "APT::Architecture=amd64",
-            "APT::Architectures::=amd64", "APT::Install-Recommends=false",
+            f"Dir={top}", f"Dir::State::status={top}/status",
+            f"APT::Architecture={self.architectures[0]}",
+            f"APT::Architectures={','.join(self.architectures)}", "APT::Install-Recommends=false",
             "APT::Sandbox::User=root", "Acquire::Languages=none", "Acquire::Retries=3",
             f"APT::Default-Release={self.suite}")]
         self.apt("apt-get", "update", "--error-on=any")
@@ -50,9 +53,15 @@ class Archive:
     def names(self, prefix):
         return self.apt("apt-cache", "pkgnames", prefix).split()
 
-    def unpack(self, packages, root):
-        """Unpack the packages and what they depend on. No maintainer script runs."""
+    def dependencies(self, packages):
+        listing = self.apt("apt-cache", "depends", "--important", *packages)
+        return set(re.findall(r"Depends: <?([^:>\s]+)", listing))
+
+    def unpack(self, packages, root, alone=()):
+        """Unpack `packages` with what they depend on, and `alone` without. No script runs."""
         self.apt("apt-get", "install", "--download-only", "--yes", *packages)
+        if alone:
+            self.apt("apt-get", "download", *alone)
         for name in ("bin", "sbin", "lib", "lib64"):
             (root / "usr" / name).mkdir(parents=True)
             (root / name).symlink_to(f"usr/{name}")
@@ -65,7 +74,7 @@ class Archive:
                 package, root)
 
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            list(pool.map(extract, (self.top / "var/cache/apt/archives").glob("*.deb")))
+            list(pool.map(extract, self.top.glob("**/*.deb")))
         for name, target in (("awk", "mawk"), ("cc", "gcc")):
             (root / "usr/bin" / name).symlink_to(target)
 

@@ -16,7 +16,7 @@ from .tools import tools_root
 
 INIT = Path(__file__).with_name("init.sh")
 BOOT_MODULES = ["virtio_pci", "9pnet_virtio", "9p"]
-COMMAND_LINE = "console=ttyS0 panic=-1 oops=panic loglevel=7 cryptomgr.notests no_timer_check"
+COMMAND_LINE = "panic=-1 oops=panic loglevel=7 cryptomgr.notests"
 COMPLAINT = re.compile(
     r"WARNING:|BUG:|Oops|Kernel panic|KASAN:|UBSAN:|general protection|Call Trace:"
     r"|INFO: .*(stall|blocked|lock)|ftrace failed|scheduling while atomic")
@@ -28,7 +28,7 @@ def initramfs(kernel):
         top = directory / "top"
         for name in ("bin", "modules", "root"):
             (top / name).mkdir(parents=True)
-        shutil.copy(tools_root() / "usr/bin/busybox", top / "bin")
+        shutil.copy(tools_root(kernel.machine) / "usr/bin/busybox", top / "bin")
         shutil.copy(INIT, top / "init")
         listing = "" if kernel.config else run(
             "/sbin/modprobe", "--all", "--show-depends", "--dirname", kernel.root,
@@ -56,7 +56,7 @@ class Guest:
         self.kernel = kernel
         self.files = [kernel.module, *files]
         self.options = options
-        self.root = root or tools_root()
+        self.root = root or tools_root(kernel.machine)
         # There a nanosecond is one instruction.
         self.cpus = ["1", "-icount", "shift=0,sleep=off"] if counting else ["2"]
 
@@ -73,20 +73,20 @@ class Guest:
         self.console.touch()
 
         self.gdb_stub = self.work / "gdb"
+        machine = self.kernel.machine
         share = "local,security_model=none,multidevs=remap"
         self.qemu = subprocess.Popen([
             "setpriv", "--pdeathsig", "KILL",
             # With a thread for each CPU, a guest that patches its own text crashes.
-            "qemu-system-x86_64", "-accel", "tcg,thread=single", "-cpu", "max,la57=off",
-            # The default machine computes its interrupt routes, which under KASAN times out.
-            "-machine", "q35",
+            *machine.qemu.split(), "-accel", "tcg,thread=single",
             "-smp", *self.cpus, "-m", "2G", "-nodefaults", "-nic", "none", "-display", "none",
-            "-no-reboot", "-serial", f"file:{self.console}", "-serial", "stdio",
+            "-no-reboot", "-serial", f"file:{self.console}", *machine.command_port.split(),
             "-gdb", f"unix:{self.gdb_stub},server=on,wait=off",
             "-virtfs", f"{share},mount_tag=tools,readonly=on,path={self.root}",
             "-virtfs", f"{share},mount_tag=work,path={self.work}",
             "-kernel", self.kernel.image, "-initrd", initramfs(self.kernel),
-            "-append", f"{COMMAND_LINE} {self.options}",
+            "-append", f"{COMMAND_LINE} {machine.kernel_options} {self.options} "
+                       f"COMMAND_TTY={machine.command_tty}",
         ], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
         self.answer("booting")
         return self

@@ -30,7 +30,7 @@ ip link set lo up
 cp -r /root/work/bin /root/tmp/
 
 set +e
-exec 3<>/root/dev/ttyS1
+exec 3<>"/root/dev/$COMMAND_TTY"
 stty -echo <&3
 # One shell serves all commands, because starting a program is slow under emulation.
 # shellcheck disable=SC2016 # expanded by that shell

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from .cache import CHECKOUT, RigError, cached, run, say
 from .debian import Archive, run_in_root
+from .machines import MACHINES
 
 KERNELS_DIR = CHECKOUT / "tests/kernels"
 TEST_MODULES = CHECKOUT / "tests/modules"
@@ -28,6 +29,7 @@ class Kernel:
     name: str
     suite: str
     series: str
+    architecture: str = "amd64"
     quick: bool = False
     stress: bool | str = False
     config: list = field(default_factory=list)
@@ -35,6 +37,10 @@ class Kernel:
     wrong: list = field(default_factory=list)
     warns: list = field(default_factory=list)
     skips: dict = field(default_factory=dict)
+
+    @property
+    def machine(self):
+        return MACHINES[self.architecture]
 
     @property
     def has_kmemleak(self):
@@ -55,7 +61,7 @@ class Kernel:
     def newest_release(self, archive):
         def releases(prefix):
             return {name.removeprefix(prefix) for name in archive.names(prefix)
-                    if re.fullmatch(rf"{prefix}\d[^-]*(-\d+)?-amd64", name)}
+                    if re.fullmatch(rf"{prefix}\d[^-]*(-\d+)?-{self.machine.flavour}", name)}
 
         complete = releases("linux-image-") & releases("linux-headers-")
         wanted = [release for release in complete if release.startswith(f"{self.series}.")]
@@ -66,20 +72,33 @@ class Kernel:
             raise RigError(f"{self.suite} has no {self.series} kernel with image and headers")
         return max(wanted, key=version_key)
 
+    def unpack_foreign(self, archive, packages, release, root):
+        """They depend on a compiler of their own architecture, which could not run here."""
+        needed = archive.dependencies(packages)
+        parts = [f"{name}:{self.architecture}" for name in needed
+                 if name.endswith(release) and "image" not in name]
+        native = [name for name in needed if re.match("linux-(kbuild|headers-.*-common)", name)]
+        archive.unpack([*BUILD_TOOLS, *native, f"gcc-{self.machine.triplet}"], root,
+                       alone=packages + parts)
+
     @cached_property
     def root(self):
         """The suite's compiler, with the kernel's packages or its source."""
         tools = BUILD_TOOLS + (KERNEL_BUILD_TOOLS if self.config else [])
 
         def fetch(root):
-            with Archive(self.suite) as archive:
+            with Archive(self.suite, foreign=self.architecture) as archive:
                 if self.config:
                     packages = [f"linux-source-{self.series}"]
                 else:
                     release = self.newest_release(archive)
-                    packages = [f"linux-image-{release}", f"linux-headers-{release}"]
+                    packages = [f"linux-{part}-{release}:{self.architecture}"
+                                for part in ("image", "headers")]
                 say(f"{self.name}: fetching {packages[0]} and its compiler from {self.suite}")
-                archive.unpack(tools + packages, root)
+                if self.machine.triplet:
+                    self.unpack_foreign(archive, packages, release, root)
+                else:
+                    archive.unpack(tools + packages, root)
             (root / "kernel").mkdir()
             if not self.config:
                 run("/sbin/depmod", "--basedir", root, release)
@@ -120,8 +139,10 @@ class Kernel:
             if not copy.exists() or copy.read_bytes() != text:
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 copy.write_bytes(text)
-        return run_in_root(self.root, f"export KDIR={kdir} MAKEFLAGS=-j{os.cpu_count()}\n{script}",
-                           binds)
+        settings = f"KDIR={kdir} MAKEFLAGS=-j{os.cpu_count()}"
+        if self.machine.triplet:
+            settings += f" CROSS_COMPILE={self.machine.triplet}-"
+        return run_in_root(self.root, f"export {settings}\n{script}", binds)
 
     @cached_property
     def module(self):
@@ -129,7 +150,7 @@ class Kernel:
             say(f"{self.name}: building the module for {self.release}")
             self.run_with_headers('make -C "$KDIR" M="$PWD" modules', work)
             # As DKMS does. A guest takes seconds to read the rest.
-            run("strip", "--strip-debug", work / "callchain_fix.ko")
+            run(self.machine.tool("strip"), "--strip-debug", work / "callchain_fix.ko")
 
         inputs = [(path, (CHECKOUT / path).read_bytes()) for path in module_sources()]
         return cached(f"{self.name}/module-{self.image.stat().st_mtime_ns}", inputs, build,
@@ -163,8 +184,8 @@ def select(names):
     """The kernels that `names` asks for: a group, or names from the list."""
     kernels = listed()
     groups = {"quick": lambda kernel: kernel.quick, "all": lambda kernel: kernel.stress != "only",
-              "stress": lambda kernel: kernel.stress, "stock": lambda kernel: not kernel.config,
-              "none": lambda kernel: False}
+              "stress": lambda kernel: kernel.stress, "none": lambda kernel: False,
+              "stock": lambda kernel: not kernel.config and not kernel.machine.triplet}
     if names in groups:
         return list(filter(groups[names], kernels.values()))
     wanted = names.replace(",", " ").split()
@@ -172,3 +193,9 @@ def select(names):
         raise RigError(f"KERNELS={names!r}: choose {', '.join(groups)}, "
                        f"or any of {', '.join(kernels)}")
     return [kernels[name] for name in wanted]
+
+
+def with_tools(kernel):
+    if kernel.machine.triplet:
+        raise RigError(f"KERNELS={kernel.name}: only x86-64 guests have perf and bpftrace")
+    return kernel

@@ -5,6 +5,7 @@ import re
 from functools import cache
 
 from .cache import CHECKOUT, run
+from .tools import tools_root
 
 CLI = CHECKOUT / "build/callchain-fix"
 # The same command with the cases of tests/cases/, which change the state of the whole kernel.
@@ -19,8 +20,25 @@ FIXUPS = ["kernel_ip", "duplicate_top", "jit_frames", "uretprobe", "kretprobe", 
           "signal_frames", "uprobe_step", "stack_dump", "fast_unwind"]
 
 
+def cross_make(machine, *targets):
+    """Builds for a guest that cannot run the host's programs, and returns the directory."""
+    build, root = f"build/{machine.name}", tools_root(machine)
+    (CHECKOUT / build).mkdir(parents=True, exist_ok=True)
+    # Several kernels share the directory.
+    run("flock", CHECKOUT / build, "make", "-s", "-C", CHECKOUT, f"CLI_BUILD={build}",
+        f"CC={machine.tool('gcc')} --sysroot={root}", f"CXX={machine.tool('g++')}",
+        *(target.format(build) for target in targets))
+    return CHECKOUT / build
+
+
+@cache
+def programs(machine):
+    build = cross_make(machine, "cross-programs") if machine.triplet else CHECKOUT / "build"
+    return [build / CLI.name, *(build / "guest").iterdir()]
+
+
 def guest_files(kernel):
-    return [CLI, *(CHECKOUT / "build/guest").iterdir(), *kernel.test_modules]
+    return [*programs(kernel.machine), *kernel.test_modules]
 
 
 def insmod(**parameters):
@@ -64,18 +82,25 @@ def cases_of(command):
 
 
 def case_names():
+    """Those of x86-64, which has every case."""
     return cases_of(CLI) + cases_of(GLOBAL_CHECK)
 
 
+def command_of(machine, case):
+    # On arm64 only a tracer of the whole kernel leads through ftrace's code.
+    moved = (machine.name, case) == ("arm64", "ftrace_trampoline")
+    return GLOBAL_CHECK if moved or case in cases_of(GLOBAL_CHECK) else CLI
+
+
 def run_cases(guest, command, cases):
-    picked = [case for case in cases if case in cases_of(command)]
+    picked = [case for case in cases if command_of(guest.kernel.machine, case) == command]
     if not picked:
         return {}
     script = f"{command.name} check --json {' '.join(picked)}"
     if command == GLOBAL_CHECK:
         script = f"""
             trap 'echo nop >{TRACING}/current_tracer; echo >{TRACING}/set_ftrace_filter
-                  echo 1 >/proc/sys/debug/kprobes-optimization' EXIT
+                  echo 1 >/proc/sys/debug/kprobes-optimization || true' EXIT
             echo fcntl_getlk >{TRACING}/set_ftrace_filter
             {script}"""
     outcome = guest.attempt(script)
@@ -93,4 +118,5 @@ def check(guest, *cases):
 
 
 def verdict(guest, case):
+    case = guest.kernel.machine.native_case(case)
     return check(guest, case)[case]["result"]

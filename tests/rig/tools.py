@@ -2,16 +2,19 @@
 
 from .cache import cached, say
 from .debian import Archive
+from .machines import AMD64
 
-SUITE = "trixie"
-PACKAGES = ["base-files", "bash", "busybox-static", "coreutils", "dash", "grep", "sed", "mawk",
-            "kmod", "util-linux", "linux-perf", "bpftrace", "libbpf-tools", "redis-server"]
+BASE = ["base-files", "bash", "busybox-static", "coreutils", "dash", "grep", "sed", "mawk",
+        "kmod", "util-linux"]
 
 
-def tools_root():
+def tools_root(machine=AMD64):
+    packages = BASE + list(machine.tools)
+
     def fetch(root):
-        say(f"fetching perf and bpftrace from {SUITE}")
-        with Archive(SUITE) as archive:
-            archive.unpack(PACKAGES, root)
+        say(f"fetching the tools for {machine.name} guests from {machine.tools_suite}")
+        with Archive(machine.tools_suite, machine.name) as archive:
+            archive.unpack(packages, root)
 
-    return cached("tools", [SUITE, PACKAGES], fetch)
+    return cached("tools" if machine is AMD64 else f"tools-{machine.name}",
+                  [machine.tools_suite, packages], fetch)

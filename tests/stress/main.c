@@ -33,8 +33,11 @@ static void misbehave(int width)
 
 	snprintf(seed, sizeof(seed), "%ld", random());
 	setpriority(PRIO_PROCESS, 0, 0);
-	require(execl(width == 32 ? BIN "misbehave32" : BIN "misbehave", "misbehave", seed, NULL),
-		"run misbehave");
+#ifdef __x86_64__
+	if (width == 32)
+		require(execl(BIN "misbehave32", "misbehave", seed, NULL), "run misbehave32");
+#endif
+	require(execl(BIN "misbehave", "misbehave", seed, NULL), "run misbehave");
 }
 
 /* Two of each sampler, so that one goes on while the other opens its events. */

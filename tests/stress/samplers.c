@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The four sources of stacks. Events end when their CPU goes, so each set lasts a few seconds. */
-#include <asm/perf_regs.h>
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <err.h>
@@ -36,7 +35,8 @@ static const char *const risky_names[] = {
 static const char *const tracepoint_names[] = {
 	"sched/sched_switch", "syscalls/sys_enter_getppid", "raw_syscalls/sys_exit",
 	"sched/sched_process_exit", "sched/sched_process_exec", "sched/sched_process_fork",
-	"signal/signal_deliver", "exceptions/page_fault_user", "task/task_rename",
+	"signal/signal_deliver", "task/task_rename",
+	IS_ARM64 ? "kmem/mm_page_alloc" : "exceptions/page_fault_user",
 };
 
 static uint64_t busy_place, risky_places[ARRAY_SIZE(risky_names)];
@@ -58,7 +58,7 @@ void samplers_prepare(void)
 	char line[600];
 
 	while (fgets(line, sizeof(line), symbols)) {
-		const char *name = strtok(line + sizeof("ffffffff81000000 t"), "\t\n");
+		const char *name = strtok(strchr(line, ' ') + sizeof(" t"), "\t\n");
 
 		if (!strcmp(name, BUSY_PLACE))
 			busy_place = strtoull(line, NULL, 16);
@@ -82,6 +82,15 @@ static struct perf_event_attr timer_event(void)
 	};
 }
 
+/* QEMU counts one a nanosecond. */
+static struct perf_event_attr cycles_event(void)
+{
+	return (struct perf_event_attr){
+		.type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES,
+		.sample_period = timer_event().sample_period,
+	};
+}
+
 static void sample_on_cpus(struct perf_event_attr attr, int period, bool wanders)
 {
 	const unsigned int depths[] = { 1, 2, 127, depth_limit, depth_limit, depth_limit };
@@ -92,7 +101,7 @@ static void sample_on_cpus(struct perf_event_attr attr, int period, bool wanders
 	attr.sample_type = PERF_SAMPLE_CALLCHAIN;
 	if (random() % 2) {
 		attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-		attr.sample_regs_user = 1 << PERF_REG_X86_BX;
+		attr.sample_regs_user = 1 << 1;
 		attr.sample_stack_user = 256;
 	}
 	for (int cpu = 0; cpu < CPUS; cpu++) {
@@ -117,7 +126,7 @@ static long count_samples(struct event *event)
 		for (uint64_t i = 0; i < record->count; i++)
 			frames -= record->frames[i] >= PERF_CONTEXT_MAX;
 		if (frames > event->attr.sample_max_stack)
-			errx(1, "%lu frames exceed max_stack, %u", frames,
+			errx(1, "%u frames exceed max_stack, %u", (unsigned int)frames,
 			     event->attr.sample_max_stack);
 	}
 	return samples;
@@ -126,7 +135,8 @@ static long count_samples(struct event *event)
 /* A breakpoint inside an instruction never fires, and the kernel refuses some places. */
 static void move_breakpoint(struct event *event)
 {
-	event->attr.bp_addr = risky_places[random() % risky_count] + random() % PLACE_SPAN;
+	event->attr.bp_addr = risky_places[random() % risky_count] +
+			      random() % PLACE_SPAN / INSTRUCTION_ALIGNMENT * INSTRUCTION_ALIGNMENT;
 	ioctl(event->file, PERF_EVENT_IOC_MODIFY_ATTRIBUTES, &event->attr);
 }
 
@@ -175,7 +185,7 @@ static void sample_for_a_while(enum source source)
 	struct bpf_object *object = source == SOURCE_BPF ? start_programs() : NULL;
 
 	if (source == SOURCE_TIMER)
-		sample_on_cpus(timer_event(), 0, false);
+		sample_on_cpus(IS_ARM64 && random() % 2 ? cycles_event() : timer_event(), 0, false);
 	if (source == SOURCE_NMI) {
 		sample_on_cpus(breakpoint_event(busy_place), 2, false);
 		sample_on_cpus(breakpoint_event(busy_place), 1, true);

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "stop.h"
+
 struct Shape {
 	virtual ~Shape() = default;
 	virtual long area() const = 0;
@@ -47,7 +49,7 @@ __attribute__((noinline)) size_t work()
 
 int main()
 {
-	asm volatile("int3");
+	STOP();
 	count = work();
-	asm volatile("int3");
+	STOP();
 }

@@ -7,6 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "stop.h"
+
 struct node {
 	struct node *left, *right;
 	char *word;
@@ -73,8 +75,8 @@ __attribute__((noinline)) int work(void)
 
 int main(void)
 {
-	asm volatile("int3");
+	STOP();
 	work();
-	asm volatile("int3");
+	STOP();
 	return 0;
 }

@@ -4,6 +4,8 @@
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_core_read.h>
 
+#include "kernel_word.h"
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct bpf_prog {
@@ -61,7 +63,8 @@ struct {
 static __always_inline int locate(struct bpf_prog *program)
 {
 	__u64 code[] = {
-		(__u64)BPF_CORE_READ(program, bpf_func), BPF_CORE_READ(program, jited_len),
+		(kernel_word_t)(long)BPF_CORE_READ(program, bpf_func),
+		BPF_CORE_READ(program, jited_len),
 	};
 	__u32 key = 0;
 
@@ -84,7 +87,7 @@ int socket_filter(__u64 *descriptor)
 	struct socket *socket;
 	struct file *file;
 
-	bpf_probe_read_kernel(&file, sizeof(file), files + *descriptor);
+	bpf_probe_read_kernel(&file, sizeof(file), (kernel_word_t *)files + *descriptor);
 	socket = BPF_CORE_READ(file, private_data);
 	return locate(BPF_CORE_READ(socket, sk, sk_filter, prog));
 }

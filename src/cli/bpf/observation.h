@@ -6,15 +6,19 @@
 #include <linux/types.h>
 
 #define OBSERVED_FRAMES 127
+/* "ccf-prey", as a task's name begins in memory. */
+#define VICTIM_NAME_WORD 0x796572702d666363
 
 struct observation {
 	/* Set by the command: the task to watch or 0 for any, and the helpers' flags. */
 	__u64 task;
 	__u64 flags;
+	/* If not 0, it watches only tasks that have the victim's name. */
+	__u64 only_victim;
 	__u64 peeked;
 	/* The rest describes the first hit since @hits was cleared. */
 	__u64 hits;
-	__u64 word_at_sp;
+	__u64 entry_return;
 	__s64 stack_id;
 	__s64 stack_size;
 	__u64 stack[OBSERVED_FRAMES];

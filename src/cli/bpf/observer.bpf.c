@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Takes a stack with both BPF helpers, from each kind of program that can. */
 #include <linux/bpf.h>
-#include <linux/bpf_perf_event.h>
 #include <bpf/bpf_helpers.h>
 
+#include "kernel_word.h"
 #include "observation.h"
 
 struct {
@@ -28,17 +28,33 @@ static __always_inline struct observation *observation(void)
 	return bpf_map_lookup_elem(&shared, &key);
 }
 
-/* Returns 1, because 0 would hide the event from perf and from the host's other tracers. */
-static __always_inline int observe(void *context, const void *sp)
+static __always_inline int is_victim(void)
+{
+	__u64 name[2];
+
+	bpf_get_current_comm(name, sizeof(name));
+	return name[0] == VICTIM_NAME_WORD && !(__u8)name[1];
+}
+
+static __always_inline struct observation *watched(void)
 {
 	struct observation *seen = observation();
 
-	if (!seen || (seen->task && seen->task != bpf_get_current_task()) || seen->hits++)
+	if (!seen || (seen->task && seen->task != bpf_get_current_task()) ||
+	    (seen->only_victim && !is_victim()))
+		return NULL;
+	return seen;
+}
+
+/* Returns 1, because 0 would hide the event from perf and from the host's other tracers. */
+static __always_inline int observe(void *context)
+{
+	struct observation *seen = watched();
+
+	if (!seen || seen->hits++)
 		return 1;
 	seen->stack_size = bpf_get_stack(context, seen->stack, sizeof(seen->stack), seen->flags);
 	seen->stack_id = bpf_get_stackid(context, &stacks, seen->flags | BPF_F_REUSE_STACKID);
-	if (sp)
-		bpf_probe_read_kernel(&seen->word_at_sp, sizeof(seen->word_at_sp), sp);
 	return 1;
 }
 
@@ -64,46 +80,60 @@ int peek(__u64 *address)
 }
 
 SEC("perf_event")
-int on_sample(struct bpf_perf_event_data *context)
+int on_sample(void *context)
 {
-	return observe(context, (void *)context->regs.rsp);
+	const kernel_word_t *registers = context;
+	struct observation *seen = watched();
+
+	/* The event is the command's own, so the samples of other tasks can be dropped. */
+	if (!seen)
+		return 0;
+	if (!seen->hits) {
+#ifdef LINK_INDEX
+		seen->entry_return = registers[LINK_INDEX];
+#else
+		bpf_probe_read_kernel(&seen->entry_return, sizeof(kernel_word_t),
+				      (void *)(long)registers[SP_INDEX]);
+#endif
+	}
+	return observe(context);
 }
 
 SEC("kprobe")
 int on_probe(void *context)
 {
-	return observe(context, NULL);
+	return observe(context);
 }
 
 SEC("kprobe.multi")
 int on_multi(void *context)
 {
-	return observe(context, NULL);
+	return observe(context);
 }
 
 SEC("tracepoint")
 int on_tracepoint(void *context)
 {
-	return observe(context, NULL);
+	return observe(context);
 }
 
 SEC("raw_tp/task_rename")
 int on_raw(void *context)
 {
-	return observe(context, NULL);
+	return observe(context);
 }
 
 SEC("fentry/fcntl_getlk")
 int on_fentry(void *context)
 {
-	observe(context, NULL);
+	observe(context);
 	return 0;
 }
 
 SEC("fexit/fcntl_getlk")
 int on_fexit(void *context)
 {
-	observe(context, NULL);
+	observe(context);
 	return 0;
 }
 

@@ -2,6 +2,7 @@
 /* The stack at every instruction of BPF code. */
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -14,6 +15,11 @@
 /* The dispatcher's page has two halves, which it uses in turn. Each run of it takes long. */
 #define DISPATCHER_HALF 2048
 #define DISPATCHER_SPAN 24
+#define FILTER_SIZE 256
+/* It builds a frame, saves three registers and makes room. */
+#define JIT_32_PROLOGUE 0xec81535657e58955
+/* ret x9: after fexit, a trampoline returns for the traced function, which is then over. */
+#define A64_RETURN_TO_PARENT 0xd65f0120
 
 static int subject, sockets[2];
 
@@ -29,12 +35,6 @@ static void run_subject_times(int times)
 static void run_subject(void)
 {
 	run_subject_times(1);
-}
-
-/* Only a repeated run goes through the dispatcher. */
-static void run_dispatched(void)
-{
-	run_subject_times(2);
 }
 
 static void send_packet(void)
@@ -56,6 +56,7 @@ static struct bpf_object *load_subject(const char *const *names, void (*trigger)
 	return object;
 }
 
+#ifdef __LP64__
 static void nested(const void *unused)
 {
 	struct symbol outer, middle, inner;
@@ -72,6 +73,7 @@ static void nested(const void *unused)
 	judge_each_instruction(middle, callers);
 	judge_each_instruction(inner, on_top(return_address_of(inner), callers));
 }
+#endif
 
 static void tail_call(const void *unused)
 {
@@ -90,8 +92,22 @@ static void tail_call(const void *unused)
 static void trampoline(const void *program)
 {
 	struct trampoline attached = trampoline_attach(program);
+	struct sighting sighting;
 
-	judge_each_instruction(attached.code, attached.callers);
+	for (uint64_t at = 0; sight_next(attached.code, &at, &sighting);) {
+		bool left = IS_ARM64 && (uint32_t)kernel_word(at) == A64_RETURN_TO_PARENT;
+		struct stack truth =
+			on_top(at, left ? without_top(attached.callers) : attached.callers);
+
+		judge_sighting(&sighting, &truth);
+	}
+}
+
+#ifdef __x86_64__
+/* Only a repeated run goes through the dispatcher. */
+static void run_dispatched(void)
+{
+	run_subject_times(2);
 }
 
 static void dispatcher(const void *unused)
@@ -108,6 +124,7 @@ static void dispatcher(const void *unused)
 	code.size = DISPATCHER_SPAN;
 	judge_each_instruction(code, callers);
 }
+#endif
 
 static struct symbol locate(const char *filter, int descriptor)
 {
@@ -121,6 +138,20 @@ static struct symbol locate(const char *filter, int descriptor)
 	if (!code[1])
 		skip("the BPF JIT is off");
 	return symbol_add(filter, code[0], code[1]);
+}
+
+/* 32-bit kernels often lack the types for locate(). There a program begins in just one way. */
+static struct symbol locate_caller(const char *filter, const char *helper)
+{
+	uint64_t inside = return_address_of(symbol_find(helper));
+
+	/* Any other name is that of a module which lies nearby. */
+	if (strstr(symbol_at(inside).name ?: "", "bpf_prog_run"))
+		skip("the BPF JIT is off");
+	for (uint64_t start = inside; inside - start < FILTER_SIZE; start--)
+		if (kernel_word(start) == JIT_32_PROLOGUE)
+			return symbol_add(filter, start, FILTER_SIZE);
+	skip("the filter has an unknown prologue");
 }
 
 /* Accepts every packet, after a call of the kernel's bpf_user_rnd_u32(). */
@@ -137,7 +168,8 @@ static struct symbol attach_socket_filter(void)
 	require(setsockopt(sockets[1], SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter)),
 		"attach a socket filter");
 	oracle_use(send_packet);
-	return locate("socket_filter", sockets[1]);
+	return sizeof(long) == 8 ? locate("socket_filter", sockets[1]) :
+				   locate_caller("socket_filter", "bpf_user_rnd_u32");
 }
 
 static void socket_filter(const void *unused)
@@ -174,11 +206,11 @@ static void seccomp(const void *unused)
 }
 
 const struct check_case jit_cases[] = {
-	{ "jit_nested", "jit_frames", nested },
+	ON_64_BITS({ "jit_nested", "jit_frames", nested })
 	{ "jit_tail_call", "jit_frames", tail_call },
 	{ "jit_fentry_trampoline", "jit_frames", trampoline, "on_fentry" },
 	{ "jit_fexit_trampoline", "jit_frames", trampoline, "on_fexit" },
-	{ "jit_dispatcher", "jit_frames", dispatcher },
+	ON_X86_64({ "jit_dispatcher", "jit_frames", dispatcher })
 	{ "jit_socket_filter", "jit_frames", socket_filter },
 	{ "jit_classic_helper", "jit_frames", classic_helper },
 	{ "jit_seccomp", "jit_frames", seccomp },

@@ -43,11 +43,11 @@ static void entry(const void *multi)
 	judge_observer(&observer, test_lock, anywhere_in(traced.function, traced.callers));
 }
 
-/* A prologue pushes with one-byte instructions. A handler sees the address after the trap. */
+/* An x86 prologue pushes with one-byte instructions, and a handler sees the next address. */
 static void prologue(const void *unused)
 {
 	struct traced traced = learn(TRACED_FUNCTION, test_lock);
-	uint64_t places[PROLOGUE_INSTRUCTIONS + 1], at = traced.body - 1;
+	uint64_t places[PROLOGUE_INSTRUCTIONS + 1], at = traced.body - INSTRUCTION_ALIGNMENT;
 	struct observer observer;
 	struct sighting sighting;
 
@@ -56,13 +56,15 @@ static void prologue(const void *unused)
 		places[i] = at;
 	}
 	for (int i = PROLOGUE_INSTRUCTIONS; i--;) {
-		if (i && places[i + 1] != places[i] + 1)
+		if (i && places[i + 1] != places[i] + INSTRUCTION_ALIGNMENT)
 			continue;
 		observer = observe_event(kprobe_event(places[i], false), THIS_TASK, KERNEL_STACK);
-		judge_observer(&observer, test_lock, on_top(places[i] + 1, traced.callers));
+		judge_observer(&observer, test_lock,
+			       on_top(places[i] + KPROBE_TRAP_SIZE, traced.callers));
 	}
 }
 
+#ifndef __aarch64__
 static void optimised(const void *unused)
 {
 	struct traced traced = learn(TRACED_FUNCTION, test_lock);
@@ -87,7 +89,11 @@ static struct symbol ftrace_code(const struct traced *traced)
 
 	if (!patched_destination(traced->body))
 		kprobe_set(traced->function.start, false);
-	code = symbol_add("ftrace_code", patched_destination(traced->body), GENERATED_SIZE);
+	code.start = patched_destination(traced->body);
+	/* A 32-bit kernel makes no copy of that code, and allows no breakpoint in what follows. */
+	code.size = sizeof(long) == 8 ? GENERATED_SIZE :
+					symbol_find("return_to_handler").start - code.start;
+	code = symbol_add("ftrace_code", code.start, code.size);
 	if (!code.start || return_address_of(code) != traced->body)
 		skip("another tracer shares ftrace's code with %s", traced->function.name);
 	return code;
@@ -100,7 +106,9 @@ static void ftrace_trampoline(const void *unused)
 	judge_each_instruction(ftrace_code(&traced), on_top(traced.body, traced.callers));
 	judge_in_handler(PROBE_HANDLER, anywhere_in(traced.function, traced.callers));
 }
+#endif
 
+#ifdef __x86_64__
 static bool is_callback(uint64_t address)
 {
 	return address && symbol_at(address).start == address;
@@ -137,14 +145,15 @@ static void redirect(const void *unused)
 		judge_sighting(&sighting, &truth);
 	}
 }
+#endif
 
 const struct check_case kprobe_cases[] = {
 	{ "kernel_every_instruction", "kernel_caller", every_instruction },
 	{ "kprobe_entry", "kernel_caller", entry },
 	{ "multi_entry", "kernel_caller", entry, "multi" },
-	{ "kprobe_prologue", "probe_frames", prologue },
-	{ "kprobe_optimised", "probe_frames", optimised },
-	{ "ftrace_trampoline", "probe_frames", ftrace_trampoline },
-	{ "ftrace_redirect", "probe_frames", redirect },
+	{ "kprobe_prologue", IS_ARM64 ? "kernel_caller" : "probe_frames", prologue },
+	ON_X86({ "kprobe_optimised", "probe_frames", optimised })
+	ON_X86({ "ftrace_trampoline", "probe_frames", ftrace_trampoline })
+	ON_X86_64({ "ftrace_redirect", "probe_frames", redirect })
 	{}
 };

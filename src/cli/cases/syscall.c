@@ -14,8 +14,17 @@ struct syscall_tracepoint {
 	const char *event, *handler;
 };
 
-static const struct syscall_tracepoint enter = { "syscalls/sys_enter_fcntl", "perf_syscall_enter" };
-static const struct syscall_tracepoint leave = { "syscalls/sys_exit_fcntl", "perf_syscall_exit" };
+#ifdef __LP64__
+#define FCNTL "fcntl"
+#else
+#define FCNTL "fcntl64"
+#endif
+
+static const struct syscall_tracepoint enter = {
+	"syscalls/sys_enter_" FCNTL, "perf_syscall_enter"
+};
+
+static const struct syscall_tracepoint leave = { "syscalls/sys_exit_" FCNTL, "perf_syscall_exit" };
 static const struct stack no_frames;
 static struct observer timer;
 
@@ -27,10 +36,10 @@ static struct stack callers_at_entry(struct symbol function)
 
 	if (!sight_at(function.start, &sighting))
 		skip("a hardware breakpoint at %s was never hit", function.name);
-	callers = without_top(sighting.perf);
-	if (callers.frames[0].address == sighting.word_at_sp)
+	callers = as_truth(without_top(sighting.perf));
+	if (callers.frames[0].address == sighting.entry_return)
 		return callers;
-	return on_top(sighting.word_at_sp, callers);
+	return on_top(sighting.entry_return, callers);
 }
 
 static void tracepoint(const void *argument)
@@ -55,7 +64,7 @@ static void uprobe(const void *on_return)
 {
 	struct observer observer;
 
-	victim_load(&victim64_image, "nested");
+	victim_load(sizeof(long) == 8 ? &victim64_image : &victim32_image, "nested");
 	observer = observe_event(victim_probe("inner", on_return), THIS_CPU, KERNEL_STACK);
 	judge_observer(&observer, victim_run, no_frames);
 }
@@ -74,6 +83,7 @@ static void user_timer(const void *unused)
 	judge_observer(&timer, spin, no_frames);
 }
 
+#ifndef __aarch64__
 /* The registers are judged as if they were the frames of a stack. */
 static void registers(const void *image)
 {
@@ -107,6 +117,7 @@ static void registers(const void *image)
 	}
 	judge("perf", &seen, &truth);
 }
+#endif
 
 const struct check_case syscall_cases[] = {
 	{ "syscall_enter", "syscall_stack", tracepoint, &enter },
@@ -114,7 +125,7 @@ const struct check_case syscall_cases[] = {
 	{ "no_kernel_stack_at_uprobe", "syscall_stack", uprobe },
 	{ "no_kernel_stack_at_uretprobe", "syscall_stack", uprobe, "on return" },
 	{ "no_kernel_stack_in_user_mode", "syscall_stack", user_timer },
-	{ "user_regs", "user_regs", registers, &victim64_image },
-	{ "user_regs_32", "user_regs", registers, &victim32_image },
+	ON_X86_64({ "user_regs", "user_regs", registers, &victim64_image })
+	ON_X86({ "user_regs_32", "user_regs", registers, &victim32_image })
 	{}
 };

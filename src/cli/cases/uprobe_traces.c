@@ -9,7 +9,7 @@
 #include "observer.h"
 #include "victim.h"
 
-#define TRAMPOLINE_SIZE 17
+#define TRAMPOLINE_SIZE (IS_ARM64 ? 1 : 17)
 #define DUMP_SIZE 1024
 
 static void trampoline(const void *image)
@@ -41,6 +41,7 @@ static void trampoline(const void *image)
 	}
 }
 
+#ifndef __aarch64__
 /* Follows the frame pointers in the sample's copy of the stack, as a tool would. */
 static void dump(const void *image)
 {
@@ -84,11 +85,12 @@ static void dump(const void *image)
 	});
 	judge("perf", &seen, &truth);
 }
+#endif
 
 const struct check_case uprobe_trace_cases[] = {
-	{ "uprobes_page_trampoline", "uprobe_step", trampoline, &victim64_image },
-	{ "uprobes_page_trampoline_32", "uprobe_step", trampoline, &victim32_image },
-	{ "stack_dump", "stack_dump", dump, &victim64_image },
-	{ "stack_dump_32", "stack_dump", dump, &victim32_image },
+	ON_64_BITS({ "uprobes_page_trampoline", "uprobe_step", trampoline, &victim64_image })
+	ON_X86({ "uprobes_page_trampoline_32", "uprobe_step", trampoline, &victim32_image })
+	ON_X86_64({ "stack_dump", "stack_dump", dump, &victim64_image })
+	ON_X86({ "stack_dump_32", "stack_dump", dump, &victim32_image })
 	{}
 };

@@ -102,10 +102,12 @@ static const struct scenario pointer_entry = {
 	"calling_by_pointer", {}, { "stepped", "calling_by_pointer", "_start" }, .at = "stepped",
 };
 
+#ifndef __aarch64__
 static const struct scenario vdso = {
 	"through_vdso", {}, { "libc_call", "through_vdso", "_start" }, .in_kernel = SMALL_FUNCTION,
 	.in_vdso = true,
 };
+#endif
 
 static const struct scenario signalled = {
 	"signalled", {}, { "mark", "handler", "plain_restorer", "raising", "signalled", "_start" },
@@ -151,42 +153,46 @@ static void run(const struct scenario *scenario, const struct image *image)
 	judge_observer(&observer, victim_run, truth);
 }
 
+#ifdef __LP64__
 static void run_64(const void *scenario)
 {
 	run(scenario, &victim64_image);
 }
+#endif
 
+#ifndef __aarch64__
 static void run_32(const void *scenario)
 {
 	run(scenario, &victim32_image);
 }
+#endif
 
-#define BOTH_WIDTHS(fixup, name, scenario) \
-	{ name, fixup, run_64, &(scenario) }, { name "_32", fixup, run_32, &(scenario) }
+#define EACH_WIDTH(fixup, name, scenario) ON_64_BITS({ name, fixup, run_64, &(scenario) }) \
+					  ON_X86({ name "_32", fixup, run_32, &(scenario) })
 
 const struct check_case user_cases[] = {
-	BOTH_WIDTHS("uretprobe", "uretprobe_nested", nested),
-	BOTH_WIDTHS("uretprobe", "uretprobe_recursive", recursive),
-	BOTH_WIDTHS("uretprobe", "uretprobe_tail_call", tail_call),
-	BOTH_WIDTHS("uretprobe", "uretprobe_longjmp", after_longjmp),
-	BOTH_WIDTHS("uretprobe", "uretprobe_fork", forked),
-	BOTH_WIDTHS("uretprobe", "uretprobe_newborn", newborn),
-	BOTH_WIDTHS("uretprobe", "uretprobe_thread", thread),
-	BOTH_WIDTHS("uretprobe", "uretprobe_nmi", nmi),
-	BOTH_WIDTHS("uretprobe", "uretprobe_handler", handler),
-	BOTH_WIDTHS("uretprobe", "uretprobe_first_tail_handler", first_tail_handler),
-	BOTH_WIDTHS("uretprobe", "uretprobe_last_tail_handler", last_tail_handler),
-	BOTH_WIDTHS("uretprobe", "uretprobe_longjmp_handler", longjmp_handler),
-	BOTH_WIDTHS("uretprobe", "uretprobe_unmatched", unmatched),
-	BOTH_WIDTHS("user_caller", "frameless", frameless),
-	BOTH_WIDTHS("user_caller", "frameless_probed", frameless_probed),
-	BOTH_WIDTHS("user_caller", "uprobe_at_push", entry),
-	BOTH_WIDTHS("user_caller", "uprobe_frameless", bare_entry),
-	BOTH_WIDTHS("user_caller", "uprobe_frameless_pointer", pointer_entry),
-	{ "frameless_vdso_32", "user_caller", run_32, &vdso },
-	BOTH_WIDTHS("signal_frames", "signal", signalled),
-	BOTH_WIDTHS("signal_frames", "signal_alternate_stack", signalled_aside),
-	BOTH_WIDTHS("signal_frames", "signal_nested", signalled_twice),
-	BOTH_WIDTHS("uprobe_step", "uprobes_page_slot", stepping),
+	EACH_WIDTH("uretprobe", "uretprobe_nested", nested)
+	EACH_WIDTH("uretprobe", "uretprobe_recursive", recursive)
+	EACH_WIDTH("uretprobe", "uretprobe_tail_call", tail_call)
+	EACH_WIDTH("uretprobe", "uretprobe_longjmp", after_longjmp)
+	EACH_WIDTH("uretprobe", "uretprobe_fork", forked)
+	EACH_WIDTH("uretprobe", "uretprobe_newborn", newborn)
+	EACH_WIDTH("uretprobe", "uretprobe_thread", thread)
+	EACH_WIDTH("uretprobe", "uretprobe_nmi", nmi)
+	EACH_WIDTH("uretprobe", "uretprobe_handler", handler)
+	EACH_WIDTH("uretprobe", "uretprobe_first_tail_handler", first_tail_handler)
+	EACH_WIDTH("uretprobe", "uretprobe_last_tail_handler", last_tail_handler)
+	EACH_WIDTH("uretprobe", "uretprobe_longjmp_handler", longjmp_handler)
+	EACH_WIDTH("uretprobe", "uretprobe_unmatched", unmatched)
+	EACH_WIDTH("user_caller", "frameless", frameless)
+	EACH_WIDTH("user_caller", "frameless_probed", frameless_probed)
+	EACH_WIDTH("user_caller", "uprobe_at_push", entry)
+	EACH_WIDTH("user_caller", "uprobe_frameless", bare_entry)
+	EACH_WIDTH("user_caller", "uprobe_frameless_pointer", pointer_entry)
+	ON_X86({ "frameless_vdso_32", "user_caller", run_32, &vdso })
+	EACH_WIDTH("signal_frames", "signal", signalled)
+	EACH_WIDTH("signal_frames", "signal_alternate_stack", signalled_aside)
+	EACH_WIDTH("signal_frames", "signal_nested", signalled_twice)
+	EACH_WIDTH("uprobe_step", "uprobes_page_slot", stepping)
 	{}
 };

@@ -14,11 +14,12 @@
 #define MAX_RECORDS 512
 #define MAX_HOOKS_ON_A_SLOT 8
 
-static unsigned long return_in(const struct return_record *record, unsigned long slot)
+static unsigned long return_in(const struct return_record *record, unsigned long low,
+			       unsigned long high)
 {
 	unsigned long address = (unsigned long)record->ret_addr;
 
-	return RECORD_SLOT(record) == slot && !is_return_hook(address) ? address : 0;
+	return RECORD_SLOT(record) - low <= high - low && !is_return_hook(address) ? address : 0;
 }
 
 static bool read_record(struct return_record *record, const void *from)
@@ -31,18 +32,16 @@ unsigned long recorded_return(unsigned long pointer, unsigned long slot)
 {
 	struct return_record record;
 
-	return read_record(&record, (void *)pointer) ? return_in(&record, slot) : 0;
+	return read_record(&record, (void *)pointer) ? return_in(&record, slot, slot) : 0;
 }
 
 #ifdef HAVE_KRETPROBE_TABLE
-
-#define KRETPROBE_HASH_BITS 6
 
 /*
  * Other CPUs change the bucket, and handlers run with its lock held, so it is read unlocked and
  * may lead astray. A record whose back link is not the way that we came has been moved.
  */
-static unsigned long kretprobe_return(unsigned long slot)
+unsigned long kretprobe_return(unsigned long low, unsigned long high)
 {
 	struct hlist_head *table = (void *)symbol_addresses[SYMBOL_KRETPROBE_TABLE];
 	struct hlist_node **link = &table[hash_ptr(current, KRETPROBE_HASH_BITS)].first;
@@ -54,8 +53,8 @@ static unsigned long kretprobe_return(unsigned long slot)
 		if (!read_record(&record, hlist_entry(node, typeof(record), hlist)) ||
 		    record.hlist.pprev != link)
 			break;
-		if (record.task == current && return_in(&record, slot))
-			return return_in(&record, slot);
+		if (record.task == current && return_in(&record, low, high))
+			return return_in(&record, low, high);
 		link = &node->next;
 		node = record.hlist.next;
 	}
@@ -65,7 +64,7 @@ static unsigned long kretprobe_return(unsigned long slot)
 #else
 
 /* Only the task changes its list, and unlinks a record before it frees it. */
-static unsigned long kretprobe_return(unsigned long slot)
+unsigned long kretprobe_return(unsigned long low, unsigned long high)
 {
 	const struct return_record *record;
 	int i = 0;
@@ -73,15 +72,15 @@ static unsigned long kretprobe_return(unsigned long slot)
 	llist_for_each_entry(record, RETURN_RECORDS(current).first, llist) {
 		if (i++ == MAX_RECORDS)
 			break;
-		if (return_in(record, slot))
-			return return_in(record, slot);
+		if (return_in(record, low, high))
+			return return_in(record, low, high);
 	}
 	return 0;
 }
 
 #endif
 
-static unsigned long graph_return(unsigned long slot)
+unsigned long graph_return(unsigned long slot)
 {
 	unsigned long trampoline = symbol_addresses[SYMBOL_GRAPH_TRAMPOLINE], address;
 	int i, cursor = 0;
@@ -102,5 +101,5 @@ static unsigned long graph_return(unsigned long slot)
 
 unsigned long hooked_return(unsigned long slot)
 {
-	return kretprobe_return(slot) ?: graph_return(slot);
+	return kretprobe_return(slot, slot) ?: graph_return(slot);
 }

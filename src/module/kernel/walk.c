@@ -1,40 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The walk of a kernel stack. Where no fixup acts, it gives exactly what the kernel gives.
- * It takes at most MAX_SKIPPED steps to reach the sampled frame, then one for each stored frame.
+ * The walk of a kernel stack. Where no fixup acts, it gives exactly what the kernel gives. Past
+ * the sampled frame, it takes one step for each stored frame.
  */
 #include <callchain_fix/kernel_walk.h>
-#include <callchain_fix/machine.h>
-
-#define MAX_SKIPPED 128
 
 #define KERNEL_FIXUPS (BIT(FIXUP_KERNEL_IP) | BIT(FIXUP_DUPLICATE_TOP) | BIT(FIXUP_JIT_FRAMES) | \
 		       BIT(FIXUP_KRETPROBE) | BIT(FIXUP_PROBE_FRAMES) | BIT(FIXUP_FEXIT_REPEAT) | \
 		       BIT(FIXUP_KERNEL_CALLER))
-
-/* Whether the kernel stores the ip of incomplete registers, before it unwinds. */
-static bool stock_stores_ip __ro_after_init;
-
-/* Backports went both ways and no header tells, so ask with an address that is on no stack. */
-void __init kernel_walk_init(void)
-{
-	u64 buffer[2] = {};
-	struct perf_callchain_entry_ctx chain = { .entry = (void *)buffer, .max_stack = 1 };
-	const unsigned long marker = (unsigned long)&stock_stores_ip;
-	struct pt_regs regs = {};
-
-	if (!symbol_addresses[SYMBOL_CALLCHAIN_KERNEL])
-		return;
-	perf_fetch_caller_regs(&regs);
-	instruction_pointer_set(&regs, marker);
-
-	rcu_read_lock();
-	preempt_disable();
-	static_call(stock_callchain_kernel)(&chain, &regs);
-	preempt_enable();
-	rcu_read_unlock();
-	stock_stores_ip = buffer[1] == marker;
-}
 
 void kernel_walk_begin(struct kernel_walk *walk, struct tally *tally)
 {
@@ -43,8 +16,7 @@ void kernel_walk_begin(struct kernel_walk *walk, struct tally *tally)
 	walk->last_trap.regs = NULL;
 }
 
-/* After a step. */
-static bool settle(struct kernel_walk *walk)
+bool kernel_walk_settle(struct kernel_walk *walk)
 {
 	if (!kretprobe_recover(walk, &walk->unwinder))
 		return false;
@@ -66,83 +38,26 @@ bool kernel_walk_step(struct kernel_walk *walk)
 
 	if (result == STEP_END || (result == STEP_NOT_MINE && !unwinder_step(&walk->unwinder)))
 		return false;
-	return settle(walk);
-}
-
-/* Incomplete registers cannot be unwound from, so climb from here past the place that they mark. */
-static bool climb_to_mark(struct kernel_walk *walk, struct pt_regs *regs, bool *passed)
-{
-	const struct kernel_frame *frame = &walk->unwinder.frame;
-	bool more = unwinder_start_here(&walk->unwinder);
-	int skipped = 0;
-
-	while (more && !unwinder_is_beyond(&walk->unwinder, regs)) {
-		/* An fprobe's own frame is passed here. An equal address after it is recursion. */
-		*passed = frame->ip == instruction_pointer(regs) &&
-			  frame->sp == kernel_stack_pointer(regs);
-		more = skipped++ < MAX_SKIPPED && kernel_walk_step(walk);
-	}
-	return more;
-}
-
-/* Stores the sampled address, and returns whether the walk stands on a frame that follows it. */
-static bool start_at_mark(struct kernel_walk *walk, struct perf_callchain_entry_ctx *chain,
-			  struct pt_regs *regs)
-{
-	unsigned long ip = instruction_pointer(regs);
-	bool passed = false;
-	bool more = fast_unwind_to_mark(walk, regs) || climb_to_mark(walk, regs, &passed);
-	bool on_sampled_frame = more && !passed && walk->unwinder.frame.ip == ip;
-
-	if (stock_stores_ip || (!on_sampled_frame && kernel_ip_adds(walk, ip)))
-		perf_callchain_store(chain, ip);
-	if (stock_stores_ip && on_sampled_frame && duplicate_top_drops(walk))
-		return kernel_walk_step(walk);
-	return more;
-}
-
-static bool start_at_trap(struct kernel_walk *walk, struct perf_callchain_entry_ctx *chain,
-			  struct pt_regs *regs)
-{
-	unwinder_start_at(&walk->unwinder, regs);
-	return kretprobe_recover(walk, &walk->unwinder) &&
-	       !perf_callchain_store(chain, walk->unwinder.frame.ip) && kernel_walk_step(walk);
-}
-
-/* Only with frame pointers does the frame before matter, if that is a BPF trampoline. */
-static bool needs_no_fixup(const struct kernel_walk *walk)
-{
-	const struct kernel_frame *frame = &walk->unwinder.frame;
-
-	return fixup_on(walk->tally, FIXUP_FAST_UNWIND) && !frame->interrupted &&
-	       (IS_ENABLED(CONFIG_UNWINDER_ORC) || !in_module_space(walk->previous_ip)) &&
-	       is_plain_text(frame->ip);
-}
-
-static bool store_and_step(struct kernel_walk *walk, struct perf_callchain_entry_ctx *chain)
-{
-	unsigned long ip = walk->unwinder.frame.ip;
-
-	if (needs_no_fixup(walk))
-		return unwinder_store_plain(&walk->unwinder, chain, &walk->previous_ip) &&
-		       settle(walk);
-	return (is_known_text(ip) || probe_frames_vouches(walk) || jit_frames_vouches(walk)) &&
-	       !perf_callchain_store(chain, ip) && kernel_walk_step(walk);
+	return kernel_walk_settle(walk);
 }
 
 bool kernel_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs, struct tally *tally)
 {
+	const unsigned int first = chain->entry->nr;
 	struct kernel_walk walk;
 	bool more;
 
-	/* PEBS and IBS can pass registers that are all zero. */
-	if (!walk_is_wanted(tally, KERNEL_FIXUPS) || !instruction_pointer(regs))
+	if (!walk_is_wanted(tally, KERNEL_FIXUPS) || regs_are_empty(regs))
 		return false;
 
 	kernel_walk_begin(&walk, tally);
-	more = regs_are_complete(regs) ? start_at_trap(&walk, chain, regs) :
-					 start_at_mark(&walk, chain, regs);
-	while (more)
-		more = store_and_step(&walk, chain);
-	return true;
+	for (more = kernel_walk_start(&walk, chain, regs); more;)
+		more = kernel_walk_store(&walk, chain);
+	if (!unwinder_is_lost(&walk.unwinder))
+		return true;
+
+	drop_frames(chain, first);
+	tally->gave_up |= tally->repaired;
+	tally->repaired = 0;
+	return false;
 }

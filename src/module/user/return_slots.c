@@ -10,6 +10,7 @@
 #include <linux/uaccess.h>
 #include <linux/uprobes.h>
 
+#include <callchain_fix/compat.h>
 #include <callchain_fix/return_slots.h>
 
 struct pending_return {

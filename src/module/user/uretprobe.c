@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* uretprobe: gives back the return addresses that pending uretprobes have replaced. */
+#include <callchain_fix/machine.h>
 #include <callchain_fix/user_walk.h>
 
 void uretprobe_begin(struct user_walk *walk)
@@ -20,7 +21,7 @@ unsigned long unprobed_return(struct user_walk *walk, unsigned long slot, unsign
 	if (!address || address != uprobes->trampoline)
 		return address;
 	/* Left in the chain, one more trampoline would shift the kernel's own pairing. */
-	return fixup_on(walk->tally, FIXUP_URETPROBE) ? return_slots_find(&walk->returns, slot) : 0;
+	return fixup_on(walk->tally, FIXUP_URETPROBE) ? pending_return(&walk->returns, slot, 0) : 0;
 }
 
 bool uretprobe_recover(struct user_walk *walk)
@@ -33,7 +34,7 @@ bool uretprobe_recover(struct user_walk *walk)
 		return true;
 
 	/* Newer kernels would pair a trampoline that is left in the chain with the wrong caller. */
-	caller = return_slots_find(&walk->returns, frame->sp - walk->word_size);
+	caller = pending_return(&walk->returns, frame->sp - walk->word_size, frame->fp);
 	if (!caller || caller == frame->ip) {
 		fixup_gave_up(walk->tally, FIXUP_URETPROBE);
 		return false;

@@ -3,13 +3,12 @@
  * user_caller: finds the callers of the functions at the top of the stack that have no frame,
  * which a frame-pointer walk skips. The process controls every byte that is read here.
  */
+#include <callchain_fix/machine.h>
 #include <callchain_fix/scan_cache.h>
 #include <callchain_fix/user_code.h>
 #include <callchain_fix/user_walk.h>
 
-/* Besides sp and the frame pointer, what compilers realign the stack with. */
-#define TRACKED (BIT(GPR_SP) | BIT(GPR_FP) | BIT(GPR_BX) | BIT(GPR_CX) | BIT(GPR_10))
-static_assert(__const_hweight16(TRACKED) <= MAX_TRACKED);
+static_assert(__const_hweight32(USER_TRACKED) <= MAX_TRACKED);
 
 void user_caller_resume(struct user_walk *walk)
 {
@@ -27,7 +26,8 @@ void user_caller_begin(struct user_walk *walk)
 static bool is_return_address(struct user_walk *walk, unsigned long slot, unsigned long word)
 {
 	struct user_frame caller = {
-		.ip = unprobed_return(walk, slot, word), .sp = slot + walk->word_size,
+		.ip = unprobed_return(walk, slot, user_return_address(word)),
+		.sp = slot + walk->word_size,
 	};
 
 	return follows_user_call(caller.ip) || is_restorer(walk, &caller);
@@ -56,7 +56,7 @@ static bool scan_function(struct user_walk *walk, unsigned long *slot)
 	bool found;
 
 	scan->request = (struct scan_request){
-		.ip = frame->ip, .after_call = !frame->interrupted, .tracked = TRACKED,
+		.ip = frame->ip, .after_call = !frame->interrupted, .tracked = USER_TRACKED,
 		.budget = budget,
 	};
 	memory_open(&scan->memory, walk->word_size, 0);
@@ -72,14 +72,14 @@ static bool scan_function(struct user_walk *walk, unsigned long *slot)
 }
 
 /* Where a breakpoint hides the code, the call that has just come here shows an entry. */
-static bool was_just_called(struct user_walk *walk)
+static bool was_just_called(struct user_walk *walk, unsigned long *slot, unsigned long *caller)
 {
+	struct memory *memory = &walk->tally->scan->memory;
 	const struct user_frame *frame = &walk->frame;
-	unsigned long word;
 
-	return frame->interrupted && read_user_words(walk, &word, frame->sp, 1) &&
-	       call_leads_to(unprobed_return(walk, frame->sp, word), frame->ip, &walk->registers,
-			     &walk->tally->scan->memory);
+	return frame->interrupted && return_at_entry(&walk->registers, memory, slot, caller) &&
+	       call_leads_to(unprobed_return(walk, *slot, *caller), frame->ip, &walk->registers,
+			     memory);
 }
 
 static enum step go_to_caller(struct user_walk *walk, unsigned long caller)
@@ -89,11 +89,11 @@ static enum step go_to_caller(struct user_walk *walk, unsigned long caller)
 
 	/* An unknown frame pointer ends the chain unless the caller's code gives it back. */
 	walk->frame = (struct user_frame){
-		.ip = caller,
+		.ip = user_return_address(caller),
 		.sp = user_word(walk, regs->value[GPR_SP]),
 		.fp = regs->known & BIT(GPR_FP) ? user_word(walk, regs->value[GPR_FP]) : 0,
 	};
-	walk->registers.known &= TRACKED;
+	walk->registers.known &= USER_TRACKED;
 	walk->own_fp |= walk->frame.fp != fp;
 	fixup_repaired(walk->tally, FIXUP_USER_CALLER);
 	return STEP_TAKEN;
@@ -116,7 +116,9 @@ enum step user_caller_step(struct user_walk *walk)
 {
 	const struct user_frame *frame = &walk->frame;
 	struct registers *regs = &walk->registers;
+	struct scan *scan = walk->tally->scan;
 	unsigned long slot, caller;
+	bool in_slot;
 
 	if (!walk->frames_left)
 		return leave_to_fp(walk);
@@ -125,26 +127,47 @@ enum step user_caller_step(struct user_walk *walk)
 	regs->value[GPR_FP] = frame->fp;
 
 	if (!scan_function(walk, &slot)) {
-		if (!was_just_called(walk) || !read_user_words(walk, &caller, frame->sp, 1))
+		if (!was_just_called(walk, &slot, &caller))
 			return give_up(walk);
-		regs->value[GPR_SP] += walk->word_size;
+		regs->value[GPR_SP] = slot + walk->word_size;
 		return go_to_caller(walk, caller);
 	}
 
 	slot = user_word(walk, slot);
-	if (slot == frame->fp + walk->word_size) {
-		/* Below code that uses the frame pointer for other things, there is often more. */
-		if (!walk->own_fp)
+	in_slot = !HAS_LINK_REGISTER || scan->target.loaded;
+	if (in_slot && slot == frame->fp + walk->word_size) {
+		/*
+		 * Below code that uses the frame pointer for other things, there is often more. But
+		 * with a link register, a frame record does not tell the caller's sp.
+		 */
+		if (!walk->own_fp || HAS_LINK_REGISTER)
 			walk->frames_left = 0;
 		regs->known &= BIT(GPR_SP) | BIT(GPR_FP);
 		return walk->own_fp && !fp_is_frame(walk) ? STEP_END : STEP_FRAMED;
 	}
 	/* A slot beyond a live frame means that the scan has strayed into another function. */
-	if (!walk->frames_left || slot < frame->sp || (frame->fp < slot && fp_is_frame(walk)) ||
-	    !evaluate(walk->tally->scan, walk->tally->scan->target, regs, &caller) ||
-	    !is_return_address(walk, slot, caller))
+	if (!walk->frames_left || (in_slot && slot < frame->sp) ||
+	    (frame->fp < slot && fp_is_frame(walk)) ||
+	    !evaluate(scan, scan->target, regs, &caller) || !is_return_address(walk, slot, caller))
 		return give_up(walk);
 
-	scan_advance(walk->tally->scan, regs);
-	return regs->known & BIT(GPR_SP) ? go_to_caller(walk, caller) : give_up(walk);
+	scan_advance(scan, regs);
+	if (!(regs->known & BIT(GPR_SP))) {
+		if (!HAS_LINK_REGISTER)
+			return give_up(walk);
+		regs->value[GPR_SP] = slot + walk->word_size;
+		walk->frames_left = 0;
+	}
+	return go_to_caller(walk, caller);
+}
+
+bool user_caller_vouches(struct user_walk *walk)
+{
+	unsigned long word, fp = walk->frame.fp;
+
+	if (!fixup_on(walk->tally, FIXUP_USER_CALLER) || !fp || !IS_ALIGNED(fp, walk->word_size) ||
+	    !holds_return_address(walk, fp + walk->word_size, &word))
+		return false;
+	fixup_repaired(walk->tally, FIXUP_USER_CALLER);
+	return true;
 }

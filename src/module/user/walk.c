@@ -57,8 +57,10 @@ static bool follow_fp(struct user_walk *walk)
 	/* The read would serve only the counter, and nearly always cost a page fault. */
 	if (ends && fixup_on(walk->tally, FIXUP_FAST_UNWIND))
 		return false;
-	/* The third word costs no more to read, and rules out most frames as signal frames. */
-	if (!read_user_words(walk, record, frame->fp, 3) &&
+	if (!stock_follows_record(frame->fp) && !user_caller_vouches(walk))
+		return false;
+	/* On x86 a third word costs no more to read, and rules out most frames as signal frames. */
+	if (!read_user_words(walk, record, frame->fp, HAS_LINK_REGISTER ? 2 : 3) &&
 	    (offset_in_page(frame->fp) <= PAGE_SIZE - sizeof(record) ||
 	     !read_user_words(walk, record, frame->fp, 2)))
 		return false;
@@ -67,7 +69,8 @@ static bool follow_fp(struct user_walk *walk)
 		return false;
 	}
 	*frame = (struct user_frame){
-		.ip = record[1], .sp = frame->fp + 2 * walk->word_size, .fp = record[0],
+		.ip = user_return_address(record[1]), .sp = frame->fp + 2 * walk->word_size,
+		.fp = next_user_record(frame->fp, record[0]),
 		.no_signal = !may_begin_signal_frame(record[2], walk->word_size),
 	};
 	return true;
@@ -88,7 +91,7 @@ static bool step(struct user_walk *walk)
 	return result == STEP_TAKEN;
 }
 
-static bool only_records_follow(const struct user_walk *walk)
+static __always_inline bool only_records_follow(const struct user_walk *walk)
 {
 	return walk->frame.no_signal && !walk->frames_left &&
 	       fixup_on(walk->tally, FIXUP_FAST_UNWIND);
@@ -119,6 +122,7 @@ bool user_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs, str
 	if (probed)
 		uretprobe_begin(&walk);
 	user_caller_begin(&walk);
+	signal_frames_begin(&walk);
 
 	do {
 		if (!probed)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Recognises the call that precedes a return address. */
-#include <callchain_fix/code.h>
+#include <arch/code.h>
 
 #define CALL_RELATIVE 0xe8
 #define CALL_RELATIVE_SIZE 5

@@ -6,7 +6,7 @@
 #include <linux/limits.h>
 #include <linux/string.h>
 
-#include <callchain_fix/instruction.h>
+#include <arch/instruction.h>
 
 #include "opcodes.h"
 
@@ -227,6 +227,10 @@ static bool explain_arithmetic(struct decoder *d, struct instruction *insn)
 
 	if (kind == CMP)
 		d->traits = 0;
+	if (d->opcode == 0x83 && kind == ADD && d->rm.kind == OPERAND_MEMORY && moves_word(d)) {
+		insn->operand = d->rm;
+		insn->added = d->immediate;
+	}
 	if (d->opcode == 0x80 || d->rm.kind != OPERAND_SUM || !moves_word(d) ||
 	    (kind != ADD && kind != SUB) || d->immediate == S32_MIN)
 		return true;
@@ -255,6 +259,8 @@ static bool explain_one_byte(struct decoder *d, struct instruction *insn)
 	u8 named = extended(d, d->opcode, REX_B);
 
 	switch (d->opcode) {
+	case 0x06: case 0x0e: case 0x16: case 0x1e:
+		return !d->long_mode && set(d, insn, OP_PUSH, GPR_NONE, unknown);
 	case 0x50 ... 0x57:
 		return set(d, insn, OP_PUSH, GPR_NONE, sum(named, 0));
 	case 0x58 ... 0x5f:
@@ -326,6 +332,8 @@ static bool explain_two_byte(struct decoder *d, struct instruction *insn)
 		return true;
 	case 0x80 ... 0x8f:
 		return set(d, insn, OP_BRANCH, GPR_NONE, sum(GPR_IP, d->immediate));
+	case 0xa0: case 0xa8:
+		return set(d, insn, OP_PUSH, GPR_NONE, (struct operand){});
 	case 0xa2:
 		insn->clobbers = BIT(GPR_BX);
 		return true;

@@ -7,7 +7,7 @@
 #include <linux/kernel.h>
 #include <linux/string.h>
 
-#include <callchain_fix/code.h>
+#include <arch/code.h>
 
 #define PUSH_RBP "\x55"
 #define MOV_RSP_RBP "\x48\x89\xe5"

@@ -7,12 +7,9 @@
 #include <linux/uaccess.h>
 #include <asm/text-patching.h>
 
-#include <callchain_fix/instruction.h>
+#include <arch/instruction.h>
 #include <callchain_fix/machine.h>
-#include <callchain_fix/probe_code.h>
-
-/* The template passes its struct optimized_kprobe with `movabs $probe,%rdi`. */
-#define MOVABS_OPCODE_SIZE 2
+#include <arch/probe_code.h>
 
 #define PER_CPU_SYMBOL(type, id) this_cpu_ptr((type __percpu __force *)symbol_addresses[id])
 
@@ -73,18 +70,28 @@ static bool find_from_slot(struct kprobe_copy *copy, unsigned long ip, unsigned 
 	return true;
 }
 
+/* The template loads its struct optimized_kprobe, which begins with the kprobe, and then calls. */
+static const struct kprobe *passed_kprobe(unsigned long buffer, unsigned long end)
+{
+	struct __packed { const struct kprobe *probe; u8 opcode; s32 distance; } call;
+
+	for (; buffer + sizeof(call) <= end; buffer++) {
+		if (copy_from_kernel_nofault(&call, (void *)buffer, sizeof(call)))
+			break;
+		if (call.opcode == CALL_INSN_OPCODE && buffer + sizeof(call) + call.distance ==
+		    symbol_addresses[SYMBOL_OPTIMISED_CALLBACK])
+			return call.probe;
+	}
+	return NULL;
+}
+
 static bool find_from_buffer(struct kprobe_copy *copy, unsigned long ip, unsigned long buffer)
 {
-	unsigned long template = symbol_addresses[SYMBOL_TEMPLATE];
-	unsigned long argument = buffer + symbol_addresses[SYMBOL_TEMPLATE_ARGUMENT] - template;
-	unsigned long copied = buffer + symbol_addresses[SYMBOL_TEMPLATE_END] - template;
-	const struct kprobe *probe;
+	const struct kprobe_insn_cache *cache = (void *)symbol_addresses[SYMBOL_KPROBE_BUFFERS];
+	unsigned long copied = buffer + cache->insn_size - MAX_OPTIMIZED_LENGTH - JMP32_INSN_SIZE;
+	const struct kprobe *probe = passed_kprobe(buffer, copied);
 
-	/* The kprobe is the first member of what the template passes. */
-	if (!template ||
-	    copy_from_kernel_nofault(&probe, (void *)argument + MOVABS_OPCODE_SIZE,
-				     sizeof(probe)) ||
-	    !virt_addr_valid(probe) ||
+	if (!virt_addr_valid(probe) ||
 	    copy_from_kernel_nofault(&copy->original, &probe->addr, sizeof(copy->original)))
 		return false;
 	if (ip < copied)

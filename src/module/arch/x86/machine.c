@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* x86-64 page tables, segments and uprobes, as far as the walks depend on them. */
+/* x86 page tables, segments and uprobes, as far as the walks depend on them. */
 #include <linux/perf_event.h>
 #include <linux/uaccess.h>
 #include <linux/uprobes.h>
@@ -10,14 +10,23 @@
 #define INT3 0xcc
 #define PUSH_BP 0x55
 #define ENDBR32_BIT BIT(24)
+/*
+ * A 32-bit kernel may have no NX bit, but its generated code is read-only. The third bit of the
+ * cache mode is left out: in that place a large page has its size.
+ */
+#define NEVER_ON_CODE \
+	(_PAGE_NX | _PAGE_PCD | _PAGE_PWT | (IS_ENABLED(CONFIG_X86_32) ? _PAGE_RW : 0))
 
 void trap_registers(struct registers *regs, const struct pt_regs *trap)
 {
 	*regs = (struct registers){
 		{ trap->ax, trap->cx, trap->dx, trap->bx, trap->sp, trap->bp, trap->si, trap->di,
+#ifdef CONFIG_X86_64
 		  trap->r8, trap->r9, trap->r10, trap->r11, trap->r12, trap->r13,
-		  trap->r14, trap->r15 },
-		ALL_REGISTERS,
+		  trap->r14, trap->r15,
+#endif
+		},
+		IS_ENABLED(CONFIG_X86_64) ? ALL_REGISTERS : BIT(GPR_8) - 1,
 	};
 }
 
@@ -26,7 +35,7 @@ bool is_executable(unsigned long kernel_address)
 	unsigned int level;
 	pte_t *entry = lookup_address(kernel_address, &level);
 
-	return entry && (pte_flags(*entry) & (_PAGE_PRESENT | _PAGE_NX)) == _PAGE_PRESENT;
+	return entry && (pte_flags(*entry) & (_PAGE_PRESENT | NEVER_ON_CODE)) == _PAGE_PRESENT;
 }
 
 bool is_ordinary_memory(const void *address)
@@ -62,13 +71,14 @@ bool read_kernel_code(struct code_window *code, unsigned long ip)
 					 end - start);
 }
 
+/* Not for vm86, segments that may have a base, or a width that the kernel mistakes. */
 unsigned int user_word_size(struct pt_regs *regs)
 {
 	if (regs->flags & (X86_VM_MASK | PERF_EFLAGS_VM) || stock_walks_other_width(regs))
 		return 0;
 	if (user_64bit_mode(regs))
 		return sizeof(u64);
-	return IS_ENABLED(CONFIG_IA32_EMULATION) && (u16)regs->cs == __USER32_CS &&
+	return HAS_32_BIT_PROCESSES && (u16)regs->cs == USER_32_CS &&
 	       (u16)regs->ss == __USER_DS ? sizeof(u32) : 0;
 }
 

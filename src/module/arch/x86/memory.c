@@ -3,10 +3,10 @@
 #include <linux/uaccess.h>
 #include <asm/text-patching.h>
 
-#include <callchain_fix/instruction.h>
+#include <arch/registers.h>
 #include <callchain_fix/machine.h>
 #include <callchain_fix/memory.h>
-#include <callchain_fix/probe_code.h>
+#include <arch/probe_code.h>
 
 static bool read_bytes(const struct memory *memory, void *to, unsigned long from, size_t size)
 {
@@ -62,7 +62,7 @@ unsigned int fetch_code(struct memory *memory, unsigned long ip, const u8 **byte
 		fill_window(memory, ip);
 		offset = 0;
 		if (memory->kernel_frame && memory->size >= PATCH_SIZE)
-			undo_patch(ip, memory->window);
+			undo_patch(ip, memory->window, memory->in_stub);
 	}
 	if (memory->evidence.next)
 		keep_evidence(memory, offset);

@@ -35,6 +35,8 @@ enum opcode_trait {
 static const u16 one_byte_opcodes[256] = {
 	ARITHMETIC(0x00), ARITHMETIC(0x08), ARITHMETIC(0x10), ARITHMETIC(0x18),
 	ARITHMETIC(0x20), ARITHMETIC(0x28), ARITHMETIC(0x30),
+	[0x06] = SPECIAL, [0x0e] = SPECIAL,				/* push segment */
+	[0x16] = SPECIAL, [0x1e] = SPECIAL,
 	[0x38 ... 0x3b] = MODRM, [0x3c] = IMM8, [0x3d] = IMM,		/* cmp */
 	[0x40 ... 0x4f] = TO_OPCODE,					/* inc, dec */
 	[0x50 ... 0x5f] = SPECIAL,					/* push, pop */
@@ -80,6 +82,7 @@ static const u16 one_byte_opcodes[256] = {
 
 /* After 0f. */
 static const u16 two_byte_opcodes[256] = {
+	[0xa0] = SPECIAL, [0xa8] = SPECIAL,				/* push segment */
 	[0x00] = TO_RM, [0x01] = SPECIAL | MODRM | TO_SCRATCH, [0x02 ... 0x03] = TO_REG,
 	[0x05] = TO_SCRATCH, [0x34] = TO_SCRATCH,			/* syscall, sysenter */
 	[0x06] = PLAIN, [0x08 ... 0x09] = PLAIN,

@@ -5,13 +5,16 @@
 #include <linux/uaccess.h>
 #include <asm/text-patching.h>
 
+#include <arch/instruction.h>
 #include <callchain_fix/machine.h>
-#include <callchain_fix/probe_code.h>
+#include <arch/probe_code.h>
 
 #define NOP5 "\x0f\x1f\x44\x00\x00"
 #define OLD_AMD_NOP5 "\x66\x66\x66\x66\x90"
 /* A BPF trampoline keeps the result of a call with `mov %rax,-8(%rbp)`. */
 #define KEEP_RESULT "\x48\x89\x45\xf8"
+#define JUMP_BY_REGISTER "\xff\xe0"
+#define RETPOLINE_SIZE 32
 #define LENGTH(text) (sizeof(text) - 1)
 
 static bool in_named_thunk(unsigned long ip)
@@ -27,7 +30,30 @@ bool in_thunk(unsigned long ip)
 
 	if (!in_module_space(ip))
 		return in_named_thunk(ip);
-	return read_kernel_code(&code, ip) && is_jump_thunk(&code) && is_executable(ip);
+	return is_executable(ip) && read_kernel_code(&code, ip) && is_jump_thunk(&code);
+}
+
+unsigned int thunk_register(unsigned long ip)
+{
+	struct instruction insn = {};
+	struct code_window code;
+	unsigned int at;
+
+	if (!read_kernel_code(&code, ip))
+		return GPR_NONE;
+	for (at = CODE_BEFORE; insn.op != OP_RETURN &&
+	     decode_instruction(&insn, code.bytes + at, sizeof(code.bytes) - at, sizeof(long));
+	     at += insn.length) {
+		if (insn.op == OP_STORE && insn.operand.base == GPR_SP)
+			return insn.reg;
+		if (insn.op == OP_JUMP && insn.operand.kind == OPERAND_SUM &&
+		    insn.operand.base < GPR_COUNT)
+			return insn.operand.base;
+		/* Only a retpoline's trap for speculation jumps backwards. */
+		if (insn.op == OP_JUMP && (u32)-insn.operand.displacement > CODE_BEFORE)
+			break;
+	}
+	return GPR_NONE;
 }
 
 bool in_ftrace_code(unsigned long ip)
@@ -37,25 +63,6 @@ bool in_ftrace_code(unsigned long ip)
 		       static_call(call_is_ftrace_trampoline)(ip);
 	return between_symbols(SYMBOL_FTRACE_CALLER, SYMBOL_FTRACE_TAIL, ip) ||
 	       in_symbol(SYMBOL_FTRACE_TAIL, ip);
-}
-
-const struct bpf_ksym *bpf_symbol_at(unsigned long ip)
-{
-	const struct bpf_ksym *symbol;
-
-	if (!in_module_space(ip) || !symbol_addresses[SYMBOL_BPF_KSYM_FIND])
-		return NULL;
-	symbol = static_call(call_bpf_ksym_find)(ip);
-	/* Newer kernels count the address after an image as its own, but the next begins there. */
-	return symbol && ip == symbol->end ? static_call(call_bpf_ksym_find)(ip + 1) : symbol;
-}
-
-const struct bpf_ksym *bpf_trampoline_at(unsigned long ip)
-{
-	const struct bpf_ksym *symbol = bpf_symbol_at(ip);
-
-	return symbol && !symbol->prog && str_has_prefix(symbol->name, "bpf_trampoline_") ? symbol :
-											   NULL;
 }
 
 static bool is_hook_entry(unsigned long ip)
@@ -172,8 +179,22 @@ static void undo_kprobes(unsigned long ip, u8 *bytes)
 	}
 }
 
-void undo_patch(unsigned long ip, u8 *bytes)
+/* The 32-bit stubs leave through the retpolines, which are in the order of the registers. */
+static bool undo_retpoline(unsigned long ip, u8 *bytes)
 {
+	unsigned long offset = ip - symbol_addresses[SYMBOL_THUNKS_START];
+
+	if (IS_ENABLED(CONFIG_X86_64) || offset >= GPR_8 * RETPOLINE_SIZE)
+		return false;
+	bytes[0] = JUMP_BY_REGISTER[0];
+	bytes[1] = JUMP_BY_REGISTER[1] + offset / RETPOLINE_SIZE;
+	return true;
+}
+
+void undo_patch(unsigned long ip, u8 *bytes, bool in_stub)
+{
+	if (in_stub && undo_retpoline(ip, bytes))
+		return;
 	/* A jump to a thunk is a return or a tail call. */
 	if (in_named_thunk(ip))
 		bytes[0] = RET_INSN_OPCODE;

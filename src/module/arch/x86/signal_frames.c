@@ -17,11 +17,6 @@
 
 enum restorer { NO_RESTORER, PLAIN_RESTORER, RT_RESTORER };
 
-static bool is_in(const struct user_frame *frame, unsigned long restorer)
-{
-	return restorer && frame->ip - restorer <= (frame->interrupted ? RESTORER_SIZE : 0);
-}
-
 static enum restorer vdso_restorer(const struct user_frame *frame, unsigned long *start)
 {
 	const struct mm_struct *mm = current->mm;
@@ -30,27 +25,19 @@ static enum restorer vdso_restorer(const struct user_frame *frame, unsigned long
 	if (!image || !image->sym___kernel_sigreturn)
 		return NO_RESTORER;
 	*start = (unsigned long)mm->context.vdso + image->sym___kernel_rt_sigreturn;
-	if (is_in(frame, *start))
+	if (is_in_restorer(frame, *start, RESTORER_SIZE))
 		return RT_RESTORER;
 	*start = (unsigned long)mm->context.vdso + image->sym___kernel_sigreturn;
-	return is_in(frame, *start) ? PLAIN_RESTORER : NO_RESTORER;
+	return is_in_restorer(frame, *start, RESTORER_SIZE) ? PLAIN_RESTORER : NO_RESTORER;
 }
 
-/* Read without the lock: another thread's sigaction() can only hide a restorer. */
-static enum restorer registered_restorer(const struct user_frame *frame, unsigned long *start)
+static enum restorer own_restorer(const struct user_frame *frame, unsigned long *start)
 {
-	const struct sighand_struct *handlers = rcu_dereference_raw(current->sighand);
-	int i;
+	unsigned long flags = registered_restorer(frame, RESTORER_SIZE, start);
 
-	for (i = 0; handlers && i < _NSIG; i++) {
-		const struct sigaction *action = &handlers->action[i].sa;
-		unsigned long flags = READ_ONCE(action->sa_flags);
-
-		*start = (unsigned long)READ_ONCE(action->sa_restorer);
-		if (flags & SA_RESTORER && is_in(frame, *start))
-			return flags & SA_SIGINFO ? RT_RESTORER : PLAIN_RESTORER;
-	}
-	return NO_RESTORER;
+	if (!flags)
+		return NO_RESTORER;
+	return flags & SA_SIGINFO ? RT_RESTORER : PLAIN_RESTORER;
 }
 
 static enum restorer find_restorer(const struct user_walk *walk, const struct user_frame *frame,
@@ -60,12 +47,17 @@ static enum restorer find_restorer(const struct user_walk *walk, const struct us
 
 	if (frame->no_signal)
 		return NO_RESTORER;
-	if (walk->word_size != sizeof(long))
-		return vdso_restorer(frame, start) ?: registered_restorer(frame, start);
+	if (walk->word_size != sizeof(u64))
+		return vdso_restorer(frame, start) ?: own_restorer(frame, start);
 	if (!read_user_words(walk, &first_word, frame->sp, 1) ||
 	    !may_begin_signal_frame(first_word, walk->word_size))
 		return NO_RESTORER;
-	return registered_restorer(frame, start);
+	return own_restorer(frame, start);
+}
+
+/* Here a frame's first word rules out most, so nothing is prepared. */
+void signal_frames_begin(struct user_walk *walk)
+{
 }
 
 bool is_restorer(const struct user_walk *walk, const struct user_frame *frame)
@@ -90,6 +82,7 @@ bool is_restorer(const struct user_walk *walk, const struct user_frame *frame)
 
 static bool leave_64(struct user_walk *walk, unsigned long slot)
 {
+#ifdef CONFIG_X86_64
 	struct sigcontext_64 context;
 
 	slot += offsetof(struct rt_sigframe, uc.uc_mcontext);
@@ -97,11 +90,14 @@ static bool leave_64(struct user_walk *walk, unsigned long slot)
 	return read_user(&context.cs, slot + offsetof(struct sigcontext_64, cs),
 			 sizeof(context.cs)) &&
 	       context.cs == __USER_CS && READ_CONTEXT(walk, context, slot);
+#else
+	return false;
+#endif
 }
 
 static bool leave_32(struct user_walk *walk, unsigned long slot, enum restorer kind)
 {
-#ifdef CONFIG_IA32_EMULATION
+#if HAS_32_BIT_PROCESSES
 	struct sigcontext_32 context;
 
 	slot += kind == RT_RESTORER ? offsetof(struct rt_sigframe_ia32, uc.uc_mcontext) :
@@ -109,7 +105,7 @@ static bool leave_32(struct user_walk *walk, unsigned long slot, enum restorer k
 	/* The kind comes from an action that may have changed since. */
 	return read_user(&context.cs, slot + offsetof(struct sigcontext_32, cs),
 			 sizeof(context.cs)) &&
-	       context.cs == __USER32_CS && READ_CONTEXT(walk, context, slot);
+	       context.cs == USER_32_CS && READ_CONTEXT(walk, context, slot);
 #else
 	return false;
 #endif
@@ -129,7 +125,7 @@ enum step signal_frames_step(struct user_walk *walk)
 		return STEP_NOT_MINE;
 
 	/* The plain 32-bit restorer first pops the signal's number. */
-	if (walk->word_size == sizeof(long))
+	if (walk->word_size == sizeof(u64))
 		left = leave_64(walk, slot);
 	else
 		left = leave_32(walk, kind == PLAIN_RESTORER && frame->ip != start ?

@@ -4,8 +4,10 @@
 #include <linux/uaccess.h>
 #include <linux/uprobes.h>
 
+#include <arch/instruction.h>
 #include <callchain_fix/machine.h>
 #include <callchain_fix/user_code.h>
+#include <callchain_fix/user_walk.h>
 
 #define SHORTEST_CALL 2
 /* From a call to its function: a landing pad and a jump for the PLT, and as many for a thunk. */
@@ -13,6 +15,7 @@
 #define ENDBR_TAIL "\x0f\x1e"
 #define ENDBR_SIZE 4
 #define ENDBR_FIRST_BYTE 0xf3
+#define TRAMPOLINE_BUDGET 16
 
 /* A function can begin a page whose predecessor is absent. */
 static bool read_before(u8 *before, unsigned long address)
@@ -75,6 +78,13 @@ static bool jumps_to(unsigned long at, unsigned long ip, const struct registers 
 	return at && at == ip;
 }
 
+bool return_at_entry(const struct registers *regs, const struct memory *memory,
+		     unsigned long *slot, unsigned long *word)
+{
+	*slot = regs->value[GPR_SP];
+	return fetch_word(memory, *slot, word);
+}
+
 bool call_leads_to(unsigned long address, unsigned long ip, const struct registers *regs,
 		   struct memory *memory)
 {
@@ -115,4 +125,30 @@ void uncover_breakpoint(struct memory *memory, unsigned long ip, const struct up
 		window[0] = original;
 	else if (!memcmp(window + 1, ENDBR_TAIL, 2) && (window[3] | 1) == 0xfb)
 		window[0] = ENDBR_FIRST_BYTE;
+}
+
+/* The trampoline is one trap, or code that saves some registers around a system call. */
+bool find_trampoline_slot(struct user_walk *walk, unsigned long *slot)
+{
+	const struct user_frame *frame = &walk->frame;
+	struct scan *scan = walk->tally->scan;
+	struct registers regs = { { [GPR_SP] = frame->sp }, BIT(GPR_SP) };
+
+	*slot = frame->sp - walk->word_size;
+	if (frame->ip == walk->uprobes.trampoline)
+		return true;
+
+	memory_open(&scan->memory, walk->word_size, 0);
+	if (frame->ip == walk->uprobes.trampoline + UPROBE_SWBP_INSN_SIZE) {
+		const u8 *first;
+
+		if (!fetch_code(&scan->memory, walk->uprobes.trampoline, &first))
+			return false;
+		if (*first == UPROBE_SWBP_INSN)
+			return true;
+	}
+	scan->request = (struct scan_request){
+		.ip = frame->ip, .tracked = BIT(GPR_SP), .budget = TRAMPOLINE_BUDGET,
+	};
+	return scan_code(scan) && evaluate(scan, scan->slot, &regs, slot);
 }

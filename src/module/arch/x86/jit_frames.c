@@ -5,26 +5,17 @@
  */
 #include <linux/bpf.h>
 
-#include <callchain_fix/kernel_walk.h>
+#include <arch/evidence.h>
 #include <callchain_fix/machine.h>
-#include <callchain_fix/probe_code.h>
-
-static enum frame_shape shape_at(unsigned long ip)
-{
-	struct code_window code;
-
-	if (!read_kernel_code(&code, ip) || is_jump_thunk(&code))
-		return SHAPE_UNKNOWN;
-	return jit_frame_shape(&code, MODULES_VADDR);
-}
+#include <arch/probe_code.h>
 
 /* Moves @caller up one frame. Sets @repaired if the kernel would have gone elsewhere. */
-static bool leave_frame(struct unwinder *caller, enum frame_shape shape, bool *repaired)
+static bool leave_frame(struct unwinder *caller, struct jit_frame jit, bool *repaired)
 {
 	struct unwinder stock;
 
 	*repaired = true;
-	switch (shape) {
+	switch (jit.shape) {
 	case SHAPE_NO_FRAME:
 		return unwinder_return_from(caller, caller->frame.sp);
 	case SHAPE_FP_PUSHED:
@@ -36,6 +27,9 @@ static bool leave_frame(struct unwinder *caller, enum frame_shape shape, bool *r
 		*caller = stock;
 		*repaired = false;
 		return true;
+	case SHAPE_FP_LOWERED:
+		caller->frame.fp += jit.lowered_by;
+		return unwinder_follow_fp(caller);
 	default:
 		return false;
 	}
@@ -48,7 +42,7 @@ static bool leave_classic(struct kernel_walk *walk, struct unwinder *caller, boo
 
 	if (!is_executable(frame->ip) || !(frame->interrupted || follows_call(frame->ip)))
 		return false;
-	return leave_frame(caller, shape_at(frame->ip), repaired) &&
+	return leave_frame(caller, jit_frame_at(frame->ip, NULL), repaired) &&
 	       kretprobe_recover(walk, caller) && is_known_text(frame->ip) &&
 	       follows_call(frame->ip);
 }
@@ -58,8 +52,8 @@ static bool leave_named(struct unwinder *caller, const struct bpf_ksym *symbol, 
 	/* The dispatcher only compares and jumps. */
 	bool dispatcher = !symbol->prog && str_has_prefix(symbol->name, "bpf_dispatcher_");
 
-	return leave_frame(caller, dispatcher ? SHAPE_NO_FRAME : shape_at(caller->frame.ip),
-			   repaired);
+	return leave_frame(caller, dispatcher ? (struct jit_frame){ SHAPE_NO_FRAME } :
+						jit_frame_at(caller->frame.ip, symbol), repaired);
 }
 
 static bool may_be_jit(const struct kernel_walk *walk)

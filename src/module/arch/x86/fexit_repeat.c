@@ -4,9 +4,9 @@
  * its own stacks hold the trampoline and, if it got there by a call, the function a second time.
  * If it got there by a jump, the stacks of the trampoline's programs lack it instead.
  */
-#include <callchain_fix/kernel_walk.h>
+#include <arch/evidence.h>
 #include <callchain_fix/machine.h>
-#include <callchain_fix/probe_code.h>
+#include <arch/probe_code.h>
 
 /* Functions that tail-call each other leave their trampolines in a row. */
 #define MAX_TRAMPOLINES_IN_A_ROW 16

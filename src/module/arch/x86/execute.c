@@ -1,77 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * The forward scan: depth first, the fall-through before the branch, each instruction about once.
- * A trap, an unknown instruction, unreadable code or a full table ends only that one path.
- */
-#include <linux/limits.h>
-#include <linux/string.h>
+/* Takes a scan through one x86 instruction. */
+#include <arch/instruction.h>
+#include <callchain_fix/scan_steps.h>
 
-#include <callchain_fix/scan.h>
-
-/* Bases from here up name a stack pointer that was realigned or moved by an unknown amount. */
-#define FIRST_ANONYMOUS_BASE (GPR_IP + 1)
-#define LARGEST_OFFSET (1 << 28)
 #define GOT_PUSH_SIZE 6
 #define SKIP_RED_ZONE "\x48\x8d\x64\x24\x80"
 
 #define CALLER_SAVED_32 (BIT(GPR_AX) | BIT(GPR_CX) | BIT(GPR_DX))
 #define CALLER_SAVED_64 (CALLER_SAVED_32 | BIT(GPR_SI) | BIT(GPR_DI) | BIT(GPR_8) | BIT(GPR_9) | \
 			 BIT(GPR_10) | BIT(GPR_11))
-
-enum outcome { GO_ON, DEAD_END, FOUND };
-
-static const struct formula unknown = { .base = GPR_NONE };
-
-static bool same(struct formula one, struct formula other)
-{
-	return !memcmp(&one, &other, sizeof(one));
-}
-
-static struct formula plus(struct formula value, s64 amount)
-{
-	amount += value.loaded ? value.addend : value.offset;
-	if (value.base == GPR_NONE || amount < -LARGEST_OFFSET || amount > LARGEST_OFFSET ||
-	    (value.loaded && amount != (s16)amount))
-		return unknown;
-	if (value.loaded)
-		value.addend = amount;
-	else
-		value.offset = amount;
-	return value;
-}
-
-/* bx is the frame pointer of the dynamic linker's resolver. */
-static bool is_on_stack(struct formula address)
-{
-	return !address.loaded && (address.base == GPR_SP || address.base == GPR_FP ||
-				   address.base == GPR_BX || address.base >= FIRST_ANONYMOUS_BASE);
-}
-
-static struct formula load(const struct scan *scan, struct formula address)
-{
-	unsigned int i = scan->path.stores;
-
-	while (i--)
-		if (same(scan->stores[i].address, address))
-			return scan->stores[i].value;
-	if (!is_on_stack(address) || address.base >= FIRST_ANONYMOUS_BASE)
-		return unknown;
-	address.loaded = true;
-	return address;
-}
-
-static enum outcome store(struct scan *scan, struct formula address, struct formula value)
-{
-	u8 *count = &scan->path.stores;
-
-	if (!is_on_stack(address))
-		return GO_ON;
-	if (*count == SCAN_STORES)
-		return DEAD_END;
-	scan->stores[*count].address = address;
-	scan->stores[(*count)++].value = value;
-	return GO_ON;
-}
 
 static struct formula sum_of(const struct scan *scan, const struct operand *operand)
 {
@@ -86,21 +23,6 @@ static struct formula value_of(const struct scan *scan, const struct operand *op
 	struct formula sum = sum_of(scan, operand);
 
 	return operand->kind == OPERAND_MEMORY ? load(scan, sum) : sum;
-}
-
-static void assign(struct scan *scan, unsigned int reg, struct formula value)
-{
-	/* A base of its own lets the pushes and pops that follow still pair up. */
-	if (reg == GPR_SP && value.base == GPR_NONE && scan->next_base < U8_MAX)
-		value.base = scan->next_base++;
-	if (reg < GPR_COUNT)
-		scan->path.regs[reg] = value;
-}
-
-static void clobber(struct scan *scan, unsigned int mask)
-{
-	for (; mask; mask &= mask - 1)
-		assign(scan, __builtin_ctz(mask), unknown);
 }
 
 static void clobber_caller_saved(struct scan *scan)
@@ -194,35 +116,6 @@ static unsigned long destination(const struct scan *scan, const struct instructi
 	unsigned long ip = scan->path.ip + insn->operand.displacement;
 
 	return scan->memory.word_size == sizeof(u64) ? ip : (u32)ip;
-}
-
-static bool was_visited(const struct scan *scan, unsigned long ip)
-{
-	unsigned int i = scan->run_count;
-
-	while (i--)
-		if (ip >= scan->runs[i].start && ip < scan->runs[i].end)
-			return true;
-	return false;
-}
-
-/* Begins a stretch of straight code. */
-static enum outcome go_to(struct scan *scan, unsigned long ip)
-{
-	if (scan->run_count == SCAN_RUNS || was_visited(scan, ip))
-		return DEAD_END;
-	scan->path.ip = ip;
-	scan->runs[scan->run_count].start = ip;
-	scan->runs[scan->run_count++].end = ip;
-	return GO_ON;
-}
-
-static void branch(struct scan *scan, unsigned long ip)
-{
-	if (scan->pending_count == SCAN_PENDING || was_visited(scan, ip))
-		return;
-	scan->pending[scan->pending_count] = scan->path;
-	scan->pending[scan->pending_count++].ip = ip;
 }
 
 static void note_call(struct scan_path *path)
@@ -323,7 +216,11 @@ static enum outcome execute(struct scan *scan, const struct instruction *insn)
 	clobber(scan, insn->clobbers);
 	switch (insn->op) {
 	case OP_OTHER:
-		return GO_ON;
+		/* A stub may correct the sp that it has saved. */
+		if (!insn->added || scan->request.kind != CODE_STUB)
+			return GO_ON;
+		return store(scan, sum_of(scan, &insn->operand),
+			     plus(value_of(scan, &insn->operand), insn->added));
 	case OP_MOVE:
 		return move(scan, insn);
 	case OP_STORE:
@@ -354,80 +251,23 @@ static enum outcome execute(struct scan *scan, const struct instruction *insn)
 	}
 }
 
-static enum outcome step(struct scan *scan)
+void scan_begin(struct scan *scan)
 {
 	struct scan_path *path = &scan->path;
+
+	if (scan->request.after_call && !adds_to_address(scan))
+		path->call_sp = path->regs[GPR_SP];
+}
+
+enum outcome scan_step(struct scan *scan)
+{
 	struct instruction insn;
 	unsigned int size;
 	const u8 *bytes;
 
-	if (path->ip == scan->request.until && path->ip)
-		return FOUND;
-	size = fetch_code(&scan->memory, path->ip, &bytes);
+	size = fetch_code(&scan->memory, scan->path.ip, &bytes);
 	if (!decode_instruction(&insn, bytes, size, scan->memory.word_size))
 		return DEAD_END;
-	path->ip += insn.length;
-	scan->runs[scan->run_count - 1].end = path->ip;
+	pass_instruction(scan, insn.length);
 	return execute(scan, &insn);
-}
-
-bool scan_code(struct scan *scan)
-{
-	struct scan_path *path = &scan->path;
-	enum outcome outcome;
-	unsigned int reg;
-
-	for (reg = 0; reg < GPR_COUNT; reg++)
-		path->regs[reg] = (struct formula){ .base = reg };
-	path->ip = scan->request.ip;
-	path->call_sp = scan->request.after_call && !adds_to_address(scan) ? path->regs[GPR_SP] :
-									     unknown;
-	path->stores = 0;
-	path->leaving = false;
-	scan->slot = unknown;
-	scan->target = unknown;
-	scan->pending_count = 0;
-	scan->run_count = 0;
-	scan->next_base = FIRST_ANONYMOUS_BASE;
-
-	for (outcome = go_to(scan, scan->request.ip); outcome != FOUND;) {
-		if (outcome == GO_ON && scan->request.budget) {
-			scan->request.budget--;
-			outcome = step(scan);
-		} else if (outcome == DEAD_END && scan->pending_count) {
-			*path = scan->pending[--scan->pending_count];
-			outcome = go_to(scan, path->ip);
-		} else {
-			return false;
-		}
-	}
-	return true;
-}
-
-bool evaluate(const struct scan *scan, struct formula value, const struct registers *start,
-	      unsigned long *result)
-{
-	unsigned long sum;
-
-	if (value.base >= GPR_COUNT || !(start->known & BIT(value.base)))
-		return false;
-	sum = start->value[value.base] + value.offset;
-	if (value.loaded && !fetch_word(&scan->memory, sum, &sum))
-		return false;
-	*result = sum + value.addend;
-	return true;
-}
-
-void scan_advance(const struct scan *scan, struct registers *regs)
-{
-	const struct registers start = *regs;
-	unsigned int mask;
-
-	regs->known = 0;
-	for (mask = scan->request.tracked; mask; mask &= mask - 1) {
-		unsigned int reg = __builtin_ctz(mask);
-
-		if (evaluate(scan, scan->path.regs[reg], &start, &regs->value[reg]))
-			regs->known |= BIT(reg);
-	}
 }

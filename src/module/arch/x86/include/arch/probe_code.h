@@ -3,6 +3,7 @@
 #ifndef CALLCHAIN_FIX_PROBE_CODE_H
 #define CALLCHAIN_FIX_PROBE_CODE_H
 
+#include <arch/code.h>
 #include <callchain_fix/symbols.h>
 
 #define PATCH_SIZE 5
@@ -12,11 +13,19 @@ struct kprobe;
 
 /* Retpolines, return thunks and the trampolines of static calls. None has a frame. */
 bool in_thunk(unsigned long ip);
+/* The register that the thunk at @ip has yet to jump through, or GPR_NONE. */
+unsigned int thunk_register(unsigned long ip);
 bool in_ftrace_code(unsigned long ip);
-const struct bpf_ksym *bpf_symbol_at(unsigned long ip);
-const struct bpf_ksym *bpf_trampoline_at(unsigned long ip);
 /* Whether @ip is where a function goes on after its call to ftrace or to a BPF trampoline. */
 bool follows_hook_call(unsigned long ip);
+
+struct jit_frame {
+	enum frame_shape shape;
+	unsigned int lowered_by;
+};
+
+/* @symbol is the one at @ip. Classic BPF has none. */
+struct jit_frame jit_frame_at(unsigned long ip, const struct bpf_ksym *symbol);
 
 /* In a BPF trampoline: does the call of the traced function end at @ip? 0 is a call by pointer. */
 bool follows_traced_call(unsigned long ip, unsigned long *traced);
@@ -38,6 +47,6 @@ bool find_kprobe_copy(struct kprobe_copy *copy, unsigned long ip);
 
 /* Changes the PATCH_SIZE @bytes from @ip to what a scan must see there, were nothing traced. */
 bool may_be_patched(unsigned long ip, u8 first_byte);
-void undo_patch(unsigned long ip, u8 *bytes);
+void undo_patch(unsigned long ip, u8 *bytes, bool in_stub);
 
 #endif

@@ -2,9 +2,9 @@
 /* What the kernel fixups share: finding a frame's caller by its code, and checking the find. */
 #include <linux/kprobes.h>
 
-#include <callchain_fix/kernel_walk.h>
+#include <arch/evidence.h>
 #include <callchain_fix/machine.h>
-#include <callchain_fix/probe_code.h>
+#include <arch/probe_code.h>
 
 #define KERNEL_SCAN_BUDGET 192
 
@@ -15,10 +15,14 @@ bool follows_call(unsigned long ip)
 	return read_kernel_code(&code, ip) && ends_with_call(code.bytes);
 }
 
+bool is_code(unsigned long address)
+{
+	return is_known_text(address) || (in_module_space(address) && is_executable(address));
+}
+
 bool is_return_address(unsigned long ip)
 {
-	return (is_known_text(ip) || (in_module_space(ip) && is_executable(ip))) &&
-	       follows_call(ip);
+	return is_code(ip) && follows_call(ip);
 }
 
 bool scan_frame(struct scan *scan, const struct kernel_frame *frame, enum code_kind kind,
@@ -34,6 +38,7 @@ bool scan_frame(struct scan *scan, const struct kernel_frame *frame, enum code_k
 		.budget = KERNEL_SCAN_BUDGET,
 	};
 	memory_open(&scan->memory, sizeof(long), frame->sp - sizeof(long));
+	scan->memory.in_stub = kind == CODE_STUB;
 	return scan_code(scan);
 }
 

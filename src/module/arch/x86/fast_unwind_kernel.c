@@ -5,9 +5,9 @@
  */
 #include <linux/bpf.h>
 
-#include <callchain_fix/kernel_walk.h>
+#include <arch/evidence.h>
 #include <callchain_fix/machine.h>
-#include <callchain_fix/probe_code.h>
+#include <arch/probe_code.h>
 #include <callchain_fix/return_hooks.h>
 
 /* Without one of these a climb can fail, and then skipping it would change the answer. */

@@ -20,10 +20,19 @@ enum frame_shape {
 	SHAPE_NO_FRAME,		/* at sp */
 	SHAPE_FP_PUSHED,	/* one word above sp */
 	SHAPE_FRAME,		/* one word above the frame pointer */
+	SHAPE_FP_LOWERED,	/* the same, once the frame pointer is raised again */
 };
 
 /* @jit_space is the lowest address of generated code; the kernel's own text lies below it. */
 enum frame_shape jit_frame_shape(const struct code_window *code, unsigned long jit_space);
+
+/* Up to the instruction that lowers the frame pointer, and with it. */
+#define JIT_32_PROLOGUE_SIZE 15
+
+/* By how much the prologue in these bytes lowers the frame pointer, or 0 if they are none. */
+unsigned int jit_32_lowering(const u8 *prologue);
+/* @start is the address of the program's prologue. */
+enum frame_shape jit_32_frame_shape(const struct code_window *code, unsigned long start);
 
 /* Whether this is one of the unnamed thunks that the ITS mitigation generates. */
 bool is_jump_thunk(const struct code_window *code);

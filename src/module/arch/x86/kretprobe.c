@@ -2,8 +2,8 @@
 /* kretprobe: passes pending return hooks, and steps out of their trampolines. */
 #include <linux/uaccess.h>
 
-#include <callchain_fix/kernel_walk.h>
-#include <callchain_fix/probe_code.h>
+#include <arch/evidence.h>
+#include <arch/probe_code.h>
 #include <callchain_fix/return_hooks.h>
 
 #define MAX_REPLAYED_FRAMES 6

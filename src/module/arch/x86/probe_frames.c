@@ -5,9 +5,9 @@
  */
 #include <linux/kprobes.h>
 
-#include <callchain_fix/kernel_walk.h>
+#include <arch/evidence.h>
 #include <callchain_fix/machine.h>
-#include <callchain_fix/probe_code.h>
+#include <arch/probe_code.h>
 #include <callchain_fix/return_hooks.h>
 
 /* Refilling the return stack buffer nests the most calls. */
@@ -20,13 +20,13 @@ static bool starts_function(unsigned long address)
 	unsigned long size, offset = 0;
 	bool after_call;
 
-	if (is_return_hook(address) || !(is_known_text(address) || in_module_space(address)))
+	if (is_return_hook(address) || !is_code(address))
 		return false;
 	after_call = follows_call(address);
 	if (after_call && !IS_ALIGNED(address, USUAL_ALIGNMENT))
 		return false;
 	if (!static_call(call_symbol_extent)(address, &size, &offset))
-		return !after_call && is_executable(address);
+		return !after_call;
 	return !offset;
 }
 
@@ -51,9 +51,22 @@ static bool leave_through(struct kernel_walk *walk, struct unwinder *caller, uns
 	return true;
 }
 
+/* The BPF interpreter and the 32-bit JIT's tail calls do, and then no return address is at sp. */
+static noinline bool jumps_into_function(const struct kernel_frame *frame, unsigned long word)
+{
+	unsigned int reg = thunk_register(frame->ip);
+	struct registers regs;
+
+	/* A trampoline calls the traced function behind its start. */
+	if (!frame->regs || reg == GPR_NONE || bpf_trampoline_at(word))
+		return false;
+	frame_registers(&regs, frame);
+	return is_known_text(regs.value[reg]) && !starts_function(regs.value[reg]);
+}
+
 static bool leave_thunk(struct kernel_walk *walk, struct unwinder *caller)
 {
-	unsigned long word, slot = caller->frame.sp;
+	unsigned long word = 0, slot = caller->frame.sp;
 	int i;
 
 	/* A thunk's calls to itself never return. */
@@ -65,7 +78,7 @@ static bool leave_thunk(struct kernel_walk *walk, struct unwinder *caller)
 	if (slot == caller->frame.fp)
 		return unwinder_follow_fp(caller) && kretprobe_recover(walk, caller) &&
 		       is_return_address(caller->frame.ip);
-	return leave_through(walk, caller, slot);
+	return !jumps_into_function(&caller->frame, word) && leave_through(walk, caller, slot);
 }
 
 static bool leave_ftrace_code(struct kernel_walk *walk, struct unwinder *caller)

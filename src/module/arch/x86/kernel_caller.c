@@ -3,8 +3,8 @@
  * kernel_caller: while a function has not built its frame, or has taken it down, the frame
  * pointer is its caller's, and the frame-pointer unwinder skips that caller.
  */
-#include <callchain_fix/kernel_walk.h>
-#include <callchain_fix/probe_code.h>
+#include <arch/evidence.h>
+#include <arch/probe_code.h>
 
 /* The build checks that a function has its frame at every call but the one to a tracer. */
 static bool may_lack_frame(const struct kernel_walk *walk)

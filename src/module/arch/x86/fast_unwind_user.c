@@ -3,7 +3,7 @@
  * fast_unwind, for 64-bit processes: takes the steps at which no fixup has anything to decide, in
  * one section of direct reads. At anything else it stops, and leaves that to the careful walk.
  */
-#include <callchain_fix/scan_cache.h>
+#include <arch/recall.h>
 #include <callchain_fix/user_walk.h>
 
 /* The unused part of a chain. Frames that are written there count only after keep_frames(). */

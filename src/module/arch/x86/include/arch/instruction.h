@@ -3,23 +3,9 @@
 #ifndef CALLCHAIN_FIX_INSTRUCTION_H
 #define CALLCHAIN_FIX_INSTRUCTION_H
 
-#include <linux/bits.h>
 #include <linux/types.h>
 
-#define LONGEST_INSTRUCTION 15
-
-/* The general registers, as instructions number them. */
-enum gpr {
-	GPR_AX, GPR_CX, GPR_DX, GPR_BX, GPR_SP, GPR_FP, GPR_SI, GPR_DI,
-	GPR_8, GPR_9, GPR_10, GPR_11, GPR_12, GPR_13, GPR_14, GPR_15,
-	GPR_COUNT,
-	GPR_NONE = GPR_COUNT,
-	/* As a base: the address of the next instruction. */
-	GPR_IP,
-};
-
-#define CALLEE_SAVED \
-	(BIT(GPR_BX) | BIT(GPR_FP) | BIT(GPR_12) | BIT(GPR_13) | BIT(GPR_14) | BIT(GPR_15))
+#include <arch/registers.h>
 
 enum operand_kind { OPERAND_UNKNOWN, OPERAND_SUM, OPERAND_MEMORY };
 
@@ -49,6 +35,8 @@ struct instruction {
 	enum operation op : 8;
 	u8 length;
 	u8 reg;
+	/* With OP_OTHER: a small number that is added to the word at @operand. */
+	s8 added;
 	/* Mask of the registers that it may change, besides what @op says. */
 	u16 clobbers;
 	struct operand operand;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Puts the results of a scan into the cache, and takes them out again. */
-#include <callchain_fix/scan_cache.h>
+#include <arch/recall.h>
 #include <callchain_fix/user_walk.h>
 
 #define HEADER_WORDS (sizeof(struct answer) / sizeof(long))

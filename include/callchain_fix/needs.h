@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What each fixup needs of the kernel. Each architecture has its table. */
+#ifndef CALLCHAIN_FIX_NEEDS_H
+#define CALLCHAIN_FIX_NEEDS_H
+
+#include <callchain_fix/fixups.h>
+#include <callchain_fix/symbols.h>
+
+struct fixup_needs {
+	/* Made of NEEDS(). */
+	u64 symbols;
+	/* Set if the kernel's architecture or configuration rules the fault out. */
+	const char *not_needed;
+	/* Set if the fault exists, and the architecture lacks the fixup. */
+	const char *unsupported;
+};
+
+static_assert(SYMBOL_COUNT <= 64);
+
+#define NEEDS(symbol) BIT_ULL(SYMBOL_##symbol)
+#define ONLY_WITH(option) \
+	.not_needed = IS_ENABLED(CONFIG_##option) ? NULL : "the kernel lacks CONFIG_" #option
+#define ALL_REGS_SAMPLED "this kernel samples all of the user's registers"
+
+extern const struct fixup_needs fixup_needs[FIXUP_COUNT];
+
+#endif

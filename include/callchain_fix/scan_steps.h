@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What an architecture takes a scan through its instructions with. */
+#ifndef CALLCHAIN_FIX_SCAN_STEPS_H
+#define CALLCHAIN_FIX_SCAN_STEPS_H
+
+#include <linux/limits.h>
+#include <linux/string.h>
+
+#include <callchain_fix/scan.h>
+
+/* Bases from here up name a stack pointer that was realigned or moved by an unknown amount. */
+#define FIRST_ANONYMOUS_BASE (GPR_NONE + 2)
+#define LARGEST_OFFSET (1 << 28)
+
+enum outcome { GO_ON, DEAD_END, FOUND };
+
+static const struct formula unknown = { .base = GPR_NONE };
+
+static inline bool same(struct formula one, struct formula other)
+{
+	return !memcmp(&one, &other, sizeof(one));
+}
+
+static inline struct formula plus(struct formula value, s64 amount)
+{
+	amount += value.loaded ? value.addend : value.offset;
+	if (value.base == GPR_NONE || amount < -LARGEST_OFFSET || amount > LARGEST_OFFSET ||
+	    (value.loaded && amount != (s16)amount))
+		return unknown;
+	if (value.loaded)
+		value.addend = amount;
+	else
+		value.offset = amount;
+	return value;
+}
+
+static inline bool is_on_stack(struct formula address)
+{
+	return !address.loaded &&
+	       (address.base >= FIRST_ANONYMOUS_BASE || STACK_BASES & BIT(address.base));
+}
+
+static inline struct formula load(const struct scan *scan, struct formula address)
+{
+	unsigned int i = scan->path.stores;
+
+	while (i--)
+		if (same(scan->stores[i].address, address))
+			return scan->stores[i].value;
+	if (!is_on_stack(address) || address.base >= FIRST_ANONYMOUS_BASE)
+		return unknown;
+	address.loaded = true;
+	return address;
+}
+
+static inline enum outcome store(struct scan *scan, struct formula address, struct formula value)
+{
+	u8 *count = &scan->path.stores;
+
+	if (!is_on_stack(address))
+		return GO_ON;
+	if (*count == SCAN_STORES)
+		return DEAD_END;
+	scan->stores[*count].address = address;
+	scan->stores[(*count)++].value = value;
+	return GO_ON;
+}
+
+static inline void assign(struct scan *scan, unsigned int reg, struct formula value)
+{
+	/* A base of its own lets the pushes and pops that follow still pair up. */
+	if (reg == GPR_SP && value.base == GPR_NONE && scan->next_base < U8_MAX)
+		value.base = scan->next_base++;
+	if (reg < GPR_COUNT)
+		scan->path.regs[reg] = value;
+}
+
+static inline void clobber(struct scan *scan, unsigned int mask)
+{
+	for (; mask; mask &= mask - 1)
+		assign(scan, __builtin_ctz(mask), unknown);
+}
+
+static inline bool was_visited(const struct scan *scan, unsigned long ip)
+{
+	unsigned int i = scan->run_count;
+
+	while (i--)
+		if (ip >= scan->runs[i].start && ip < scan->runs[i].end)
+			return true;
+	return false;
+}
+
+/* Begins a stretch of straight code. */
+static inline enum outcome go_to(struct scan *scan, unsigned long ip)
+{
+	if (scan->run_count == SCAN_RUNS || was_visited(scan, ip))
+		return DEAD_END;
+	scan->path.ip = ip;
+	scan->runs[scan->run_count].start = ip;
+	scan->runs[scan->run_count++].end = ip;
+	return GO_ON;
+}
+
+static inline void branch(struct scan *scan, unsigned long ip)
+{
+	if (scan->pending_count == SCAN_PENDING || was_visited(scan, ip))
+		return;
+	scan->pending[scan->pending_count] = scan->path;
+	scan->pending[scan->pending_count++].ip = ip;
+}
+
+static inline void pass_instruction(struct scan *scan, unsigned int length)
+{
+	scan->path.ip += length;
+	scan->runs[scan->run_count - 1].end = scan->path.ip;
+}
+
+/* The architecture's part: what is known at the start, and the instruction at the path's end. */
+void scan_begin(struct scan *scan);
+enum outcome scan_step(struct scan *scan);
+
+#endif

@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* arm64's registers and kinds of process, as far as the walks depend on them. */
+#include <callchain_fix/machine.h>
+
+void trap_registers(struct registers *regs, const struct pt_regs *trap)
+{
+	memcpy(regs->value, trap->regs, sizeof(trap->regs));
+	regs->value[GPR_SP] = trap->sp;
+	regs->known = ALL_REGISTERS;
+}
+
+/* The kernel's test is inline in newer kernels. Its user walk makes it, and then stores the pc. */
+bool in_guest(struct pt_regs *regs)
+{
+	static const struct pt_regs no_stack;
+	u64 buffer[2] = {};
+	struct perf_callchain_entry_ctx chain = { .entry = (void *)buffer, .max_stack = 1 };
+
+	static_call(stock_callchain_user)(&chain, (struct pt_regs *)&no_stack);
+	return !chain.nr;
+}
+
+bool is_ordinary_memory(const void *address)
+{
+	return virt_addr_valid(address);
+}
+
+/* 32-bit Arm code has no one layout of frames. */
+unsigned int user_word_size(struct pt_regs *regs)
+{
+	return compat_user_mode(regs) ? 0 : sizeof(u64);
+}
+
+bool stock_walk_sees_entry(const struct arch_uprobe *probe, struct pt_regs *regs)
+{
+	return false;
+}
