@@ -10,8 +10,9 @@ from rig.cache import CHECKOUT, RigError, cached, run, say
 from rig.call_graph import CallGraph
 from rig.checkout import sources
 
-# The oldest kernel, and the newest, which has IBT. Only the oldest suits its suite's sparse.
 SPARSE = "W=1 C=1 CF=-Wsparse-error"
+# The oldest kernel, the newest, which has IBT and does not suit its suite's sparse, and one of each
+# other architecture.
 COMPILE_FOR = {"5.10": SPARSE, "7.3": "W=1", "6.1-i386": SPARSE, "6.1-arm64": SPARSE}
 # What docs/safety.md promises.
 MAX_STACK_BYTES = 2560

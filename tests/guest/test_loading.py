@@ -17,9 +17,8 @@ def test_load_says_what_is_active(guest, kernel):
     assert re.findall(r"callchain_fix: (?!loading out|module verif)(.*?)\r", guest.log) == [
         f"version {version()} loaded, active: "
         + " ".join(name for name in FIXUPS if name not in idle)]
-    assert read(guest, "state") == {name: idle.get(name, ["active"])[0] for name in FIXUPS}
-    for name, reason in read(guest, "reason").items():
-        assert idle[name][1] in reason if name in idle else reason == ""
+    for index, file in enumerate(("state", "reason")):
+        assert read(guest, file) == {name: idle.get(name, ("active", ""))[index] for name in FIXUPS}
     guest.run("callchain-fix status")
 
 

@@ -20,7 +20,7 @@ class Machine:
     command_tty: str = "ttyS1"
     # The cases of x86-64 that the command lacks here.
     absent_cases: tuple = ()
-    # The fixups that never act here, each with its state and a word from its reason.
+    # The fixups that never act here, each with its state and its reason.
     idle_fixups: dict = field(default_factory=dict, compare=False)
 
     def has_case(self, case):
@@ -38,7 +38,8 @@ CLI_LIBRARIES = "libbpf-dev", "libelf-dev", "libjson-c-dev", "zlib1g-dev"
 # The default machine computes its interrupt routes, which under KASAN times out.
 PC = "-machine q35"
 PC_OPTIONS = "console=ttyS0 no_timer_check"
-ALL_SAMPLED = "not-needed", "samples all"
+ALL_SAMPLED = "not-needed", "this kernel samples all of the user's registers"
+ABSENT = "not on this architecture: "
 
 AMD64 = Machine("amd64", "amd64", f"qemu-system-x86_64 {PC} -cpu max,la57=off", PC_OPTIONS,
                 "trixie", ("linux-perf", "bpftrace", "libbpf-tools", "redis-server"))
@@ -59,8 +60,11 @@ ARM64 = Machine("arm64", "arm64",
                 "ttyS0",
                 absent_cases=("*_32", "jit_dispatcher", "ftrace_redirect", "user_regs",
                               "stack_dump", "kprobe_optimised", "kprobe_slot"),
-                idle_fixups={"user_regs": ALL_SAMPLED,
-                             "kernel_ip": ("not-needed", "always stores"),
-                             "stack_dump": ("unsupported", "cannot be traced"),
-                             "fast_unwind": ("unsupported", "written for x86")})
+                idle_fixups={
+                    "user_regs": ALL_SAMPLED,
+                    "kernel_ip": ("not-needed", "this kernel always stores the sampled address"),
+                    "stack_dump": ("unsupported",
+                                   f"{ABSENT}perf copies the stack in code that cannot be traced"),
+                    "fast_unwind": ("unsupported", f"{ABSENT}its direct reads are written for x86"),
+                })
 MACHINES = {machine.name: machine for machine in (AMD64, I386, ARM64)}

@@ -4,10 +4,8 @@
  * own stacks hold the trampoline, and then the function a second time.
  */
 #include <arch/evidence.h>
+#include <callchain_fix/fexit_repeat.h>
 #include <callchain_fix/symbols.h>
-
-/* Functions that tail-call each other leave their trampolines in a row. */
-#define MAX_TRAMPOLINES_IN_A_ROW 16
 
 static bool skip_trampoline(struct kernel_walk *walk)
 {
@@ -18,14 +16,8 @@ static bool skip_trampoline(struct kernel_walk *walk)
 		return false;
 
 	caller = walk->unwinder;
-	if (!unwinder_step(&caller) || !follows_hook_call(caller.frame.ip) ||
-	    !unwinder_step(&caller) || !kretprobe_recover(walk, &caller)) {
-		fixup_gave_up(walk->tally, FIXUP_FEXIT_REPEAT);
-		return false;
-	}
-	walk->unwinder = caller;
-	fixup_repaired(walk->tally, FIXUP_FEXIT_REPEAT);
-	return true;
+	return skip_to_caller(walk, &caller, unwinder_step(&caller) &&
+			      follows_hook_call(caller.frame.ip) && unwinder_step(&caller));
 }
 
 void fexit_repeat_settle(struct kernel_walk *walk)

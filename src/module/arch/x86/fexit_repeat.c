@@ -5,11 +5,9 @@
  * If it got there by a jump, the stacks of the trampoline's programs lack it instead.
  */
 #include <arch/evidence.h>
+#include <callchain_fix/fexit_repeat.h>
 #include <callchain_fix/machine.h>
 #include <arch/probe_code.h>
-
-/* Functions that tail-call each other leave their trampolines in a row. */
-#define MAX_TRAMPOLINES_IN_A_ROW 16
 
 static bool restore_traced(struct kernel_walk *walk)
 {
@@ -40,16 +38,9 @@ static bool skip_trampoline(struct kernel_walk *walk)
 
 	/* A call by pointer takes its address from that very slot. */
 	caller = walk->unwinder;
-	if (!unwinder_follow_fp(&caller) ||
-	    ((!traced || caller.frame.ip == traced) &&
-	     !unwinder_return_from(&caller, caller.frame.sp)) ||
-	    !kretprobe_recover(walk, &caller)) {
-		fixup_gave_up(walk->tally, FIXUP_FEXIT_REPEAT);
-		return false;
-	}
-	walk->unwinder = caller;
-	fixup_repaired(walk->tally, FIXUP_FEXIT_REPEAT);
-	return true;
+	return skip_to_caller(walk, &caller, unwinder_follow_fp(&caller) &&
+			      ((traced && caller.frame.ip != traced) ||
+			       unwinder_return_from(&caller, caller.frame.sp)));
 }
 
 void fexit_repeat_settle(struct kernel_walk *walk)
