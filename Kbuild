@@ -6,7 +6,7 @@ arch_dir := $(if $(CONFIG_X86),x86,$(if $(CONFIG_ARM64),arm64))
 
 callchain_fix-y := $(addprefix src/module/, \
 	main.o compare.o fixups.o hooks.o scan.o self_test.o symbols.o sysfs.o wrappers.o \
-	user/walk.o user/restorers.o user/user_caller.o)
+	user/walk.o user/restorers.o user/return_address.o user/user_caller.o)
 callchain_fix-y += $(addprefix src/module/kernel/, \
 	walk.o bpf_symbols.o duplicate_top.o return_hooks.o syscall_stack.o)
 callchain_fix-$(CONFIG_UPROBES) += $(addprefix src/module/user/, \
@@ -18,7 +18,7 @@ arch_objects-$(CONFIG_ARM64) += callers.o
 arch_objects-$(CONFIG_X86) += call_site.o fast_unwind_kernel.o fast_unwind_user.o jit_code.o jit_frame.o \
 	jit_frames.o kernel_caller.o kprobe_copy.o probe_code.o probe_frames.o scan_cache.o
 arch_objects-$(CONFIG_X86_32) += jit_code_32.o
-arch_objects-$(CONFIG_X86_64) += user_regs.o
+arch_objects-$(CONFIG_X86_64) += fast_unwind_frameless.o frame_rule.o frameless.o route.o user_regs.o
 arch_objects-$(and $(CONFIG_X86),$(CONFIG_UPROBES)) += stack_dump.o
 callchain_fix-y += $(addprefix src/module/arch/$(arch_dir)/,$(arch_objects-y))
 callchain_fix-$(CONFIG_X86) += src/module/kernel/kernel_ip.o

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from rig import kernels, redis
 from rig.cache import RigError, say
-from rig.cost import DEEPEST, PREPARE, ROWS, Row, measure
+from rig.cost import DEEPEST, FRAME_POINTERS, FRAMELESS_ROWS, PREPARE, ROWS, Row, measure, sample
 from rig.guest import Guest
 from rig.module import TRACING, guest_files, insmod, only, set_max_stack
 from rig.profile import bpftrace
@@ -66,6 +66,18 @@ def line(row, stock, loaded):
     return f"| {row.title} | {stock:,} | {loaded:,} | {ratio:.2f} | {target} |"
 
 
+def frameless(guest, rows):
+    (stock, stock_size, _), = sample(guest, [FRAME_POINTERS])
+    guest.run(insmod(frameless=1))
+    samples = sample(guest, rows)
+    guest.run("rmmod callchain_fix")
+    for row, (_, _, frames) in zip(rows, samples):
+        if row.target and len(frames) != 30:
+            raise RigError(f"{row.title}: the stack has {len(frames)} frames")
+    return [text for row, (instructions, size, _) in zip(rows, samples) for text in (
+        line(row, stock, instructions), line(Row("  in bytes", ""), stock_size, size))]
+
+
 def table(kernel, wanted):
     say(f"{kernel.name}: counting instructions")
     rows = [row for row in ROWS if re.search(wanted, row.title)]
@@ -83,6 +95,8 @@ def table(kernel, wanted):
                  in zip(rows + [ALL_OFF], stock, loaded, strict=True)]
         lines.append(f"| {MEMORY.title} | | {kib} | | {MAX_KIB}{' MISSED' * (kib > MAX_KIB)} |")
 
+        if picked := [row for row in FRAMELESS_ROWS if re.search(wanted, row.title)]:
+            lines += frameless(guest, picked)
         if re.search(wanted, PROFILE.title):
             lines += profile(guest)
         if re.search(wanted, REDIS.title):

@@ -1,5 +1,6 @@
-"""`make figures`: the manual's flame graph, page of stacks and table of fixups, from guests."""
+"""`make figures`: the manual's flame graphs, page of stacks and table of fixups, from guests."""
 
+import re
 import sys
 import tempfile
 from collections import Counter
@@ -8,13 +9,16 @@ from pathlib import Path
 
 from rig import fixup_table, kernels, redis
 from rig.cache import CHECKOUT, RigError, run, say
+from rig.debian_programs import PREPARE, PROGRAMS
 from rig.guest import Guest
 from rig.module import case_names, check, guest_files, insmod, read
-from rig.profile import bpftrace
+from rig.profile import RECORD, bpftrace, perf_script
 
 FLAME_GRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
 SAMPLES = 2000
-TITLE = "redis on Linux 5.10 under a second tracer's return probes, whose trampolines are blue"
+SQLITE_TITLE = "perf record -g of Debian's sqlite3, which has no frame pointers, on Linux 6.12"
+REDIS_TITLE = ("redis on Linux 5.10 under a second tracer's return probes, "
+               "whose trampolines are blue")
 TRAMPOLINES = ["kretprobe_trampoline", "0x7fffffffe000"]
 SECOND_TRACER = f"""
     kretprobe:ksys_write, kretprobe:ksys_read, uretprobe:{redis.SERVER}:aeProcessEvents,
@@ -40,6 +44,7 @@ EXAMPLES = {
     "signal_frames": ("7.3", "signal"),
     "uprobe_step": ("7.3", "uprobes_page_slot"),
     "stack_dump": ("7.3", "stack_dump"),
+    "frameless": ("6.12", "no_frame_pointers"),
 }
 PREFACE = """# Stacks before and after
 
@@ -67,7 +72,7 @@ def write_stacks():
         cases = {fixup: case for fixup, (shown_on, case) in EXAMPLES.items() if shown_on == name}
         with Guest(kernel, guest_files(kernel)) as guest:
             before = check(guest, *cases.values())
-            guest.run(insmod())
+            guest.run(insmod(frameless=int("frameless" in cases)))
             after = check(guest, *cases.values())
         for fixup, case in cases.items():
             if fixup not in before[case].get("repaired_by", []) or after[case]["result"] != "right":
@@ -84,7 +89,7 @@ def write_fixup_table():
         with Guest(kernel, guest_files(kernel)) as guest:
             stock = check(guest, *(case for case in case_names()
                                    if kernel.machine.has_case(case) and case not in kernel.warns))
-            guest.run(insmod())
+            guest.run(insmod(frameless=1))
             columns[name] = fixup_table.column(stock, read(guest, "state"))
     fixup_table.write(columns)
 
@@ -106,7 +111,24 @@ def profile_redis():
     return profile
 
 
-def draw(profile):
+def profile_sqlite():
+    def folded(title):
+        guest.run(PROGRAMS["sqlite3"].under(f"{RECORD} -g -e cpu-clock:u -F 500") + " >/dev/null")
+        samples = filter(str.strip, perf_script(guest, "-F ip,sym,dso").split("\n\n"))
+        # A stripped file stands in for its functions.
+        stacks = ([f"[{Path(file).name.strip('[]')}]" if name == "[unknown]" else name
+                   for name, file in re.findall(r"\w+ (.*) \((.*)\)", text)] for text in samples)
+        return Counter(";".join([title, *reversed(stack)]) for stack in stacks)
+
+    say("6.12: profiling sqlite3")
+    with Guest(kernels.listed()["6.12"]) as guest:
+        guest.run(PREPARE)
+        profile = folded("1. stock kernel")
+        guest.run(insmod(frameless=1))
+        return profile + folded("2. with frameless")
+
+
+def draw(profile, title, name):
     with tempfile.TemporaryDirectory() as work:
         Path(work, "folded").write_text(
             "".join(f"{stack} {count}\n" for stack, count in profile.items()))
@@ -114,13 +136,14 @@ def draw(profile):
             "".join(f"{frame}->rgb(110,170,255)\n" for frame in TRAMPOLINES))
         run("bash", "-o", "pipefail", "-c",
             'perl "$0" --cp --hash --width 1400 --minwidth 3 --title "$1" folded'
-            ' | rsvg-convert -o "$2"', FLAME_GRAPH, TITLE, CHECKOUT / "docs/redis.png", cwd=work)
+            ' | rsvg-convert -o "$2"', FLAME_GRAPH, title, CHECKOUT / "docs" / name, cwd=work)
 
 
 if __name__ == "__main__":
     try:
         write_stacks()
         write_fixup_table()
-        draw(profile_redis())
+        draw(profile_redis(), REDIS_TITLE, "redis.png")
+        draw(profile_sqlite(), SQLITE_TITLE, "sqlite3.png")
     except RigError as error:
         sys.exit(str(error))

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Builds the programs that guests run, and the property tests that the host runs.
 
-guest_programs := $(addprefix build/guest/,calls fentry pry step-oracle)
+guest_programs := $(addprefix build/guest/,calls endless fentry pry step-oracle window-oracle)
 host_programs := $(patsubst tests/host/%.c,build/host/%,$(wildcard tests/host/*.c))
 
 .PHONY: test-programs cross-programs
@@ -18,6 +18,14 @@ $(CLI_BUILD)/guest/%: tests/programs/%.c $(support) tests/programs.mk
 	@mkdir -p $(@D)
 	$(CC) $(guest_flags) $(filter %.c,$^) $(cli_libraries) -o $@
 
+stepper := tests/support/stepper.c tests/support/stepper.h
+$(CLI_BUILD)/guest/step-oracle: $(stepper)
+
+# It shares perf's libdw in the guest.
+build/guest/window-oracle: tests/programs/window-oracle.c $(stepper)
+	@mkdir -p $(@D)
+	$(CC) $(filter-out -static,$(guest_flags)) $(filter %.c,$^) -ldw -o $@
+
 test-programs: $(addprefix build/guest/,stress misbehave misbehave32 stacks.bpf.o)
 
 $(CLI_BUILD)/guest/stress: $(addprefix tests/stress/,main.c churn.c samplers.c stress.h) $(support)
@@ -31,7 +39,7 @@ $(CLI_BUILD)/guest/misbehave build/guest/misbehave32: $(support) \
 
 test-programs: build/guest/cost build/guest/cost.bpf.o
 
-build/guest/cost: $(addprefix tests/cost/,cost.c shapes.c cost.h) $(support)
+build/guest/cost: $(addprefix tests/cost/,cost.c shapes.c frameless.c cost.h) $(support)
 	@mkdir -p $(@D)
 	$(CC) $(guest_flags) -mno-red-zone $(filter %.c,$^) $(cli_libraries) -o $@
 
@@ -62,10 +70,12 @@ build/host/arm64: tests/host/arm64.c src/module/scan.c $(host_headers) \
 	$(build_for_host)
 
 build/host/scan: decode.c execute.c
+build/host/frame_rule: src/module/scan.c route.c decode.c execute.c
+build/host/frame_rule: host_libraries := -ldw -lelf
 build/host/decode build/host/arm64: host_libraries := -lcapstone -lelf
 
 build/fuzz-scan: tests/fuzz/scan.c src/module/scan.c $(host_headers) \
-		$(addprefix src/module/arch/x86/,execute.c decode.c call_site.c)
+		$(addprefix src/module/arch/x86/,execute.c decode.c call_site.c route.c frame_rule.c)
 	$(CLANG) -O1 -g -Wall -Werror -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
 		$(host_includes) $(filter %.c,$^) -o $@
 

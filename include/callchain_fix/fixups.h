@@ -10,6 +10,9 @@
 struct scan;
 struct scan_cache;
 
+/* Task, softirq, interrupt and NMI. */
+#define NESTED_WALKS 4
+
 enum fixup_id {
 	FIXUP_KERNEL_IP,
 	FIXUP_DUPLICATE_TOP,
@@ -26,6 +29,7 @@ enum fixup_id {
 	FIXUP_UPROBE_STEP,
 	FIXUP_STACK_DUMP,
 	FIXUP_FAST_UNWIND,
+	FIXUP_FRAMELESS,
 	FIXUP_COUNT
 };
 
@@ -59,6 +63,10 @@ struct tally {
 	unsigned long repaired;
 	unsigned long gave_up;
 	enum walk_mode mode;
+	/* How many walks this one has interrupted. */
+	u8 nesting;
+	/* frameless has spent its budget, so the stack depends on what its cache holds. */
+	bool starved;
 	/* This walk's own, until it ends. */
 	struct scan *scan;
 	/* NULL if this walk has interrupted another. */
@@ -93,6 +101,8 @@ struct fixup_status fixup_status(enum fixup_id id);
 /* Constant, so that no call of a fixup that is not built remains. */
 static __always_inline bool arch_has(enum fixup_id id)
 {
+	if (id == FIXUP_FRAMELESS)
+		return IS_ENABLED(CONFIG_X86_64);
 	return IS_ENABLED(CONFIG_X86) || (id != FIXUP_FAST_UNWIND && id != FIXUP_STACK_DUMP);
 }
 

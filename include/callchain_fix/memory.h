@@ -10,7 +10,7 @@
  * @next is NULL if none is kept, or if the scan has depended on anything else.
  */
 struct evidence {
-	unsigned long *next, *end, *span;
+	unsigned long *next, *first, *end, *span;
 	/* Where the scan starts. */
 	unsigned long ip;
 };
@@ -21,6 +21,12 @@ struct memory {
 	unsigned long kernel_frame;
 	/* Whether it is a kernel's stub, which may return by a jump. */
 	bool in_stub;
+	/* On x86: the address of a breakpoint, or 0, and the byte that is read in its place. */
+	unsigned long uncovered;
+	u8 original;
+	/* On x86: how many reads of code have failed, and a page that need not be tried again. */
+	u8 faults;
+	unsigned long absent_page;
 	/* The code that was fetched last. */
 	unsigned long start;
 	unsigned int size;
@@ -34,8 +40,19 @@ static inline void memory_open(struct memory *memory, unsigned int word_size,
 	memory->word_size = word_size;
 	memory->kernel_frame = kernel_frame;
 	memory->in_stub = false;
+	memory->uncovered = 0;
+	memory->faults = 0;
+	memory->absent_page = 0;
 	memory->size = 0;
 	memory->evidence.next = NULL;
+	memory->evidence.first = NULL;
+}
+
+/* What follows rests on nothing that was fetched before. */
+static inline void restart_evidence(struct memory *memory)
+{
+	memory->evidence.next = memory->evidence.first;
+	memory->evidence.span = NULL;
 }
 
 /* The bytes at @ip, valid until the next fetch. Returns their number, which may be 0. */

@@ -20,6 +20,7 @@ static_assert(SYMBOL_COUNT <= 64);
 #define NEEDS(symbol) BIT_ULL(SYMBOL_##symbol)
 #define ONLY_WITH(option) \
 	.not_needed = IS_ENABLED(CONFIG_##option) ? NULL : "the kernel lacks CONFIG_" #option
+#define ONLY_X86_64 "it reads only the code of x86-64"
 #define ALL_REGS_SAMPLED "this kernel samples all of the user's registers"
 
 extern const struct fixup_needs fixup_needs[FIXUP_COUNT];

@@ -36,6 +36,8 @@ enum code_kind {
 	CODE_FRAMED,
 	/* Written by hand: it may do anything with the frame pointer, and leave by a jump. */
 	CODE_STUB,
+	/* Compiled, and followed from its entry into its frame. */
+	CODE_FROM_ENTRY,
 };
 
 struct scan_request {
@@ -45,6 +47,9 @@ struct scan_request {
 	enum code_kind kind;
 	/* Whether @ip is a return address. */
 	bool after_call;
+	/* For frameless: the callee has shown no way back, and sp modulo the ABI's alignment. */
+	bool may_not_return;
+	u8 sp_alignment;
 	/* Mask of the registers to follow through the stack. */
 	u32 tracked;
 	/* How many instructions may be decoded. The scan takes off what it uses. */
@@ -62,6 +67,16 @@ struct scan_path {
 	bool leaving;
 };
 
+/* For frameless: what a scan's results rest on. */
+struct rule_origin {
+	/* If they come from the prologue, how far the address is from the entry. */
+	u16 from_entry;
+	/* No route leads from there to the address, so only a call of that entry proves them. */
+	bool guessed;
+	/* The function uses the frame pointer for something else. */
+	bool fp_is_data;
+};
+
 /* 5 to 8 KiB, so not for the stack. */
 struct scan {
 	struct scan_request request;
@@ -72,6 +87,7 @@ struct scan {
 	 */
 	struct scan_path path;
 	struct formula slot, target;
+	struct rule_origin origin;
 
 	unsigned int pending_count, run_count;
 	u8 next_base;

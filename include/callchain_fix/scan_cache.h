@@ -10,7 +10,8 @@
 #include <callchain_fix/scan.h>
 
 #define SCAN_CACHE_BITS 12
-#define SCAN_CACHE_WORDS (72 * 1024 / sizeof(long))
+/* A scan that reads more is not kept. */
+#define MAX_EVIDENCE_WORDS 1024
 #define MAX_TRACKED 5
 
 enum answer_kind {
@@ -28,6 +29,7 @@ struct answer {
 	u64 question;
 	u16 decoded;
 	enum answer_kind kind : 8;
+	struct rule_origin origin;
 	const unsigned long *evidence_end;
 	struct formula slot, target, tracked[MAX_TRACKED];
 	unsigned long evidence[];
@@ -35,10 +37,10 @@ struct answer {
 
 /* Answers are laid end to end, and all are dropped when it is full. */
 struct scan_cache {
-	unsigned long words[SCAN_CACHE_WORDS];
 	/* Places in @words. 0 is an answer to no question. */
 	u16 index[BIT(SCAN_CACHE_BITS)];
-	unsigned int used;
+	unsigned int used, size;
+	unsigned long words[];
 };
 
 /* These two go around a scan_code(). The first returns true if it has given the results itself. */

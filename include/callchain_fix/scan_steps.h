@@ -116,6 +116,9 @@ static inline void pass_instruction(struct scan *scan, unsigned int length)
 	scan->runs[scan->run_count - 1].end = scan->path.ip;
 }
 
+/* Puts the path at the request's address, with nothing done yet. */
+void scan_reset(struct scan *scan);
+
 /* The architecture's part: what is known at the start, and the instruction at the path's end. */
 void scan_begin(struct scan *scan);
 enum outcome scan_step(struct scan *scan);

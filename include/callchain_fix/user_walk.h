@@ -30,6 +30,8 @@ struct user_frame {
 	bool interrupted;
 	/* Known not to be a signal restorer. */
 	bool no_signal;
+	/* For frameless: the callee showed no way back; it had a frame record. */
+	bool may_not_return, under_record;
 };
 
 struct user_walk {
@@ -39,7 +41,7 @@ struct user_walk {
 	struct tally *tally;
 	struct uprobe_state uprobes;
 	struct return_slots returns;
-	/* For user_caller: the frame's registers, and how many frames and instructions are left. */
+	/* For scans: the frame's registers, and how many frames and instructions are left. */
 	struct registers registers;
 	unsigned int frames_left, budget;
 	/* The frame pointer is no longer on the chain that the kernel follows. */
@@ -70,11 +72,23 @@ static __always_inline struct scan_cache *cache_of(const struct tally *tally)
 #define FAST_GAVE_UP BIT(2)
 #define FAST_USER_FIXUPS (BIT(FIXUP_FAST_UNWIND) | BIT(FIXUP_USER_CALLER))
 
+static __always_inline bool allows_fast_user(unsigned long active)
+{
+	return (active & (FAST_USER_FIXUPS | BIT(FIXUP_FRAMELESS))) == FAST_USER_FIXUPS;
+}
+
 /* Takes a whole ordinary stack. Returns 0 with nothing stored for any other. */
 unsigned int fast_unwind_user(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs,
 			      struct scan_cache *cache);
 /* Stores the next frame records, and moves the walk along. Returns false if the chain has ended. */
 bool fast_unwind_callers(struct user_walk *walk, struct perf_callchain_entry_ctx *chain);
+
+/* Whether @word, from @slot, follows a call or is a signal's restorer. */
+bool is_user_return(struct user_walk *walk, unsigned long slot, unsigned long word);
+bool holds_return_address(struct user_walk *walk, unsigned long slot, unsigned long *word);
+bool fp_is_frame(struct user_walk *walk);
+/* Where a breakpoint hides the code, the call that has just come here shows an entry. */
+bool was_just_called(struct user_walk *walk, unsigned long *slot, unsigned long *caller);
 
 void user_caller_begin(struct user_walk *walk);
 /* The walk has come to a function that a signal interrupted. @walk->registers are its own. */

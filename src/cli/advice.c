@@ -27,6 +27,7 @@ static struct fault {
 	{ "signal_frames", "the function that a signal interrupted is missing" },
 	{ "uprobe_step", "the top user frame is in the [uprobes] page" },
 	{ "stack_dump", "perf's DWARF unwinding stops at a uretprobe" },
+	{ "frameless", "programs without frame pointers have no user stack" },
 };
 
 #define for_each_fault(fault) \
@@ -60,6 +61,11 @@ static const struct fixup_state *state_of(const char *name)
 	return NULL;
 }
 
+bool is_switched_on(const char *fixup)
+{
+	return state_of(fixup) && !in_state(state_of(fixup), "off");
+}
+
 static bool is_repairing(const char *name)
 {
 	return state_of(name) && in_state(state_of(name), "active") && !module.dry_run;
@@ -88,7 +94,8 @@ static struct remedy remedy_for(const char *name)
 	if (!module.loaded && strverscmp(system.release, OLDEST_KERNEL) < 0)
 		return REMEDY("none", "The module cannot help: it needs Linux " OLDEST_KERNEL ".");
 	if (!module.loaded)
-		return REMEDY("load", "Install and load the module to repair that: " LOAD_COMMAND);
+		return REMEDY("load", "Install and load the module to repair that: %s%s",
+			      LOAD_COMMAND, strcmp(name, "frameless") ? "" : " frameless=1");
 	if (!fixup)
 		return REMEDY("upgrade", "Version %s of the module lacks this fixup: upgrade it.",
 			      module.version);

@@ -7,6 +7,7 @@
 #include "output.h"
 
 void advice_begin(void);
+bool is_switched_on(const char *fixup);
 void advice_note(const struct result *wrong);
 void advice_print(const unsigned int totals[VERDICT_COUNT]);
 void advice_add(struct json_object *report);

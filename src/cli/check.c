@@ -15,6 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "advice.h"
 #include "output.h"
 #include "report.h"
 #include "symbols.h"
@@ -94,11 +95,21 @@ static void refuse_closed_kernel(void)
 	fclose(file);
 }
 
-static void __noreturn run_in_child(void)
+static bool is_asked_for(const struct check_case *entry, char *const *patterns)
+{
+	for (; *patterns; patterns++)
+		if (!strcmp(*patterns, entry->name))
+			return true;
+	return !entry->optional || is_switched_on(entry->fixup);
+}
+
+static void __noreturn run_in_child(char *const *patterns)
 {
 	const struct rlimit unlimited = { RLIM_INFINITY, RLIM_INFINITY };
 	cpu_set_t here;
 
+	if (!is_asked_for(running_case, patterns))
+		skip("the fixup %s is off: name this case to run it", running_case->fixup);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	alarm(CASE_SECONDS);
 	/* Kernels before 5.11 charge BPF to this limit. If it stays low, loading says so. */
@@ -116,7 +127,7 @@ static void __noreturn run_in_child(void)
 	_exit(0);
 }
 
-static void run_case(void)
+static void run_case(char *const *patterns)
 {
 	pid_t child;
 	int ending;
@@ -125,7 +136,7 @@ static void run_case(void)
 	fflush(stdout);
 	child = fork();
 	if (!child)
-		run_in_child();
+		run_in_child(patterns);
 	if (child < 0 || waitpid(child, &ending, 0) < 0)
 		err(EXIT_NOT_RUN, "cannot run %s", running_case->name);
 	if (WIFSIGNALED(ending))
@@ -149,7 +160,7 @@ enum exit_code check(char *const *patterns, bool json)
 
 	report_begin(json);
 	while ((running_case = next_case(running_case, patterns))) {
-		run_case();
+		run_case(patterns);
 		totals[verdict_of(result)]++;
 		report_case(running_case, result);
 	}

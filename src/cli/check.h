@@ -22,6 +22,8 @@ struct check_case {
 	const char *fixup;
 	void (*run)(const void *argument);
 	const void *argument;
+	/* Its fixup is off by default, so it runs only by its own name or with that fixup on. */
+	bool optional;
 };
 
 enum verdict { VERDICT_RIGHT, VERDICT_WRONG, VERDICT_SKIPPED, VERDICT_COUNT };

@@ -23,7 +23,7 @@ static u32 hash_frames(const struct perf_callchain_entry *entry, unsigned int fi
 static void fast_walk(enum hook_id hook, struct perf_callchain_entry_ctx *chain,
 		      struct pt_regs *regs, struct tally *tally)
 {
-	if (hook != HOOK_USER_WALK || !cache_of(tally) || ~tally->active & FAST_USER_FIXUPS ||
+	if (hook != HOOK_USER_WALK || !cache_of(tally) || !allows_fast_user(tally->active) ||
 	    !fast_unwind_user(chain, regs, tally->cache))
 		own_walk(hook, chain, regs, tally);
 }
@@ -59,7 +59,8 @@ enum comparison compare_walks(enum hook_id hook, struct perf_callchain_entry_ctx
 
 		if (other == own)
 			return unchanged ? WALKS_AGREE : WALKS_NOT_COMPARED;
-		if (i && (own != last_own || other != last_other))
+		if (tally->starved || fast.starved ||
+		    (i && (own != last_own || other != last_other)))
 			return WALKS_NOT_COMPARED;
 		last_own = own;
 		last_other = other;

@@ -3,7 +3,7 @@
 #include <linux/module.h>
 #include <linux/mutex.h>
 
-#include <callchain_fix/fixups.h>
+#include <callchain_fix/frameless.h>
 #include <callchain_fix/hooks.h>
 #include <callchain_fix/needs.h>
 
@@ -28,6 +28,7 @@ static const struct fixup fixups[FIXUP_COUNT] = {
 	[FIXUP_UPROBE_STEP] = { "uprobe_step", HOOK_USER_WALK },
 	[FIXUP_STACK_DUMP] = { "stack_dump", HOOK_COPY_FROM_USER },
 	[FIXUP_FAST_UNWIND] = { "fast_unwind" },
+	[FIXUP_FRAMELESS] = { "frameless", HOOK_USER_WALK },
 };
 
 unsigned long active_fixups __read_mostly;
@@ -35,7 +36,7 @@ unsigned long possible_fixups __ro_after_init;
 
 /* Guards what follows, the writes to active_fixups, and the hooks. */
 static DEFINE_MUTEX(fixups_lock);
-static bool wanted[FIXUP_COUNT] = { [0 ... FIXUP_COUNT - 1] = true };
+static bool wanted[FIXUP_COUNT] = { [0 ... FIXUP_FRAMELESS - 1] = true };
 static struct fixup_status statuses[FIXUP_COUNT];
 /* Parameters can be written before the module's init and after its exit. */
 static bool running;
@@ -55,13 +56,13 @@ struct fixup_status fixup_status(enum fixup_id id)
 	return status;
 }
 
-static int refuse(enum fixup_id id, enum symbol_id symbol, struct refusal refusal)
+static int refuse(enum fixup_id id, const char *subject, struct refusal refusal)
 {
 	struct fixup_status *status = &statuses[id];
 
 	status->state = refusal.err == -EBUSY ? FIXUP_CONFLICT : FIXUP_UNSUPPORTED;
 	snprintf(status->reason, sizeof(status->reason), "%s %s (%pe)",
-		 symbol_name(symbol), refusal.cause, ERR_PTR(refusal.err));
+		 subject, refusal.cause, ERR_PTR(refusal.err));
 	pr_warn("%s refused: %s\n", fixups[id].name, status->reason);
 	return refusal.err;
 }
@@ -105,11 +106,14 @@ static int settle(enum fixup_id id)
 		return 0;
 
 	if (!(possible_fixups & BIT(id)))
-		return refuse(id, missing_symbol(id), REFUSAL_MISSING);
+		return refuse(id, symbol_name(missing_symbol(id)), REFUSAL_MISSING);
+
+	if (arch_has(FIXUP_FRAMELESS) && id == FIXUP_FRAMELESS && frameless_allocate())
+		return refuse(id, "its cache", (struct refusal){ -ENOMEM, "cannot be allocated" });
 
 	refusal = hook_attach(fixup->hook);
 	if (refusal.err)
-		return refuse(id, hook_symbol(fixup->hook), refusal);
+		return refuse(id, symbol_name(hook_symbol(fixup->hook)), refusal);
 
 	status->state = FIXUP_ACTIVE;
 	return 0;
@@ -223,10 +227,11 @@ static const struct kernel_param_ops fixup_ops = {
 	.get = param_get_bool,
 };
 
-#define FIXUP_PARAMETER(name, id, what)				\
+#define PARAMETER(name, id, description)			\
 	module_param_cb(name, &fixup_ops, &wanted[id], 0644);	\
 	__MODULE_PARM_TYPE(name, "bool");			\
-	MODULE_PARM_DESC(name, what " (default: on)")
+	MODULE_PARM_DESC(name, description)
+#define FIXUP_PARAMETER(name, id, what) PARAMETER(name, id, what " (default: on)")
 
 FIXUP_PARAMETER(kernel_ip, FIXUP_KERNEL_IP, "Start a kernel stack with the sampled address");
 FIXUP_PARAMETER(duplicate_top, FIXUP_DUPLICATE_TOP, "Keep the top kernel frame from doubling");
@@ -243,3 +248,4 @@ FIXUP_PARAMETER(signal_frames, FIXUP_SIGNAL_FRAMES, "Show the function that a si
 FIXUP_PARAMETER(uprobe_step, FIXUP_UPROBE_STEP, "Name the program's address in the uprobes page");
 FIXUP_PARAMETER(stack_dump, FIXUP_STACK_DUMP, "Undo uretprobes in perf's copy of a user stack");
 FIXUP_PARAMETER(fast_unwind, FIXUP_FAST_UNWIND, "Take the same stacks in fewer instructions");
+PARAMETER(frameless, FIXUP_FRAMELESS, "Walk user code that has no frame pointers (default: off)");

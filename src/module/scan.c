@@ -5,10 +5,9 @@
  */
 #include <callchain_fix/scan_steps.h>
 
-bool scan_code(struct scan *scan)
+void scan_reset(struct scan *scan)
 {
 	struct scan_path *path = &scan->path;
-	enum outcome outcome;
 	unsigned int reg;
 
 	for (reg = 0; reg < GPR_COUNT; reg++)
@@ -19,11 +18,19 @@ bool scan_code(struct scan *scan)
 	path->leaving = false;
 	scan->slot = unknown;
 	scan->target = unknown;
+	scan->origin = (struct rule_origin){};
 	scan->pending_count = 0;
 	scan->run_count = 0;
 	scan->next_base = FIRST_ANONYMOUS_BASE;
 	scan_begin(scan);
+}
 
+bool scan_code(struct scan *scan)
+{
+	struct scan_path *path = &scan->path;
+	enum outcome outcome;
+
+	scan_reset(scan);
 	for (outcome = go_to(scan, scan->request.ip); outcome != FOUND;) {
 		if (outcome == GO_ON && scan->request.budget) {
 			scan->request.budget--;

@@ -4,16 +4,18 @@
  * NMI included: it takes no lock, allocates nothing, and never sleeps, faults or prints.
  */
 #include <linux/moduleparam.h>
+#include <linux/sizes.h>
 #include <linux/vmalloc.h>
 
 #include <callchain_fix/compare.h>
+#include <callchain_fix/frameless.h>
 #include <callchain_fix/machine.h>
 #include <callchain_fix/scan_cache.h>
 #include <callchain_fix/self_test.h>
 #include <callchain_fix/user_regs.h>
 
-/* Task, softirq, interrupt and NMI. */
-#define NESTED_WALKS 4
+#define CACHE_WORDS (SZ_64K / sizeof(long))
+#define CACHE_SIZE (sizeof(struct scan_cache) + CACHE_WORDS * sizeof(long))
 
 struct workspace {
 	unsigned int walks;
@@ -43,17 +45,17 @@ int __init wrappers_init(void)
 		struct workspace *workspace = per_cpu_ptr(workspaces, cpu);
 
 		/* Too large for the per-CPU allocator. */
-		workspace->cache = vzalloc_node(sizeof(struct scan_cache), cpu_to_node(cpu));
+		workspace->cache = vzalloc_node(CACHE_SIZE, cpu_to_node(cpu));
 		if (!workspace->cache)
 			goto free_workspaces;
+		workspace->cache->size = CACHE_WORDS;
 	}
 	return 0;
 
 free_workspaces:
 	wrappers_exit();
 no_memory:
-	pr_err("cannot allocate %zu bytes for each CPU\n",
-	       sizeof(struct workspace) + sizeof(struct scan_cache));
+	pr_err("cannot allocate %zu bytes for each CPU\n", sizeof(struct workspace) + CACHE_SIZE);
 	return -ENOMEM;
 }
 
@@ -64,6 +66,8 @@ void wrappers_exit(void)
 	for_each_possible_cpu(cpu)
 		vfree(per_cpu_ptr(workspaces, cpu)->cache);
 	free_percpu(workspaces);
+	if (arch_has(FIXUP_FRAMELESS))
+		frameless_exit();
 }
 
 /* Disabled preemption is also the RCU read section for the kernel's lookups. */
@@ -94,6 +98,7 @@ static __always_inline struct tally begin_walk(void)
 	return (struct tally){
 		.active = READ_ONCE(active_fixups),
 		.mode = READ_ONCE(dry_run) ? MODE_DRY_RUN : MODE_REPAIR,
+		.nesting = outer,
 		.scan = &this_cpu_ptr(workspaces)->scans[outer],
 		.cache = outer ? NULL : this_cpu_read(workspaces->cache),
 	};
@@ -185,7 +190,7 @@ void wrap_callchain_user(struct perf_callchain_entry_ctx *chain, struct pt_regs 
 
 	if (!arch_has(FIXUP_FAST_UNWIND))
 		return wrap_unusual_user(chain, regs);
-	if (likely(!enter_workspace() && !(~READ_ONCE(active_fixups) & FAST_USER_FIXUPS) &&
+	if (likely(!enter_workspace() && allows_fast_user(READ_ONCE(active_fixups)) &&
 		   !READ_ONCE(dry_run) && !in_guest(regs)))
 		outcome = fast_unwind_user(chain, regs, this_cpu_read(workspaces->cache));
 	if (outcome & FAST_REPAIRED)

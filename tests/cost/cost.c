@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * cost SOURCE STACKS SHAPE SIZE [MAX_STACK]: prints the instructions that a stack adds to a sample,
- * and then its frames. SOURCE is none, perf, bpf, or the address of a breakpoint. STACKS names
- * kernel, user or both. The counts hold only under -icount, where the TSC counts instructions.
+ * perf's bytes after a slash, and then its frames. SOURCE is none, perf, dwarf, bpf, or the address
+ * of a breakpoint. STACKS names kernel, user or both. The counts hold only under -icount, where the
+ * TSC counts instructions.
  */
 #include <bpf/libbpf.h>
 #include <err.h>
@@ -15,6 +16,9 @@
 #include "cost.h"
 
 #define ROUNDS 51
+/* What `perf record --call-graph dwarf` asks for: all registers but four segments', and 8 KiB. */
+#define DWARF_REGISTERS 0xff0fff
+#define DWARF_STACK 8192
 
 struct sample {
 	struct perf_event_header header;
@@ -67,13 +71,26 @@ static uint64_t measure_samples(struct perf_event_attr attr, uint64_t sample_typ
 	return cost;
 }
 
+static void print_added(struct perf_event_attr attr, uint64_t sample_type)
+{
+	uint64_t bare = measure_samples(attr, 0), bare_size = last_sample->header.size;
+
+	printf("%" PRIu64, measure_samples(attr, sample_type) - bare);
+	printf("/%" PRIu64, last_sample->header.size - bare_size);
+}
+
+static void for_dwarf(struct perf_event_attr attr)
+{
+	attr.sample_regs_user = DWARF_REGISTERS;
+	attr.sample_stack_user = DWARF_STACK;
+	print_added(attr, PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
+}
+
 static void through_perf(struct perf_event_attr attr, struct wishes wishes)
 {
-	uint64_t bare = measure_samples(attr, 0);
-
 	attr.exclude_callchain_kernel = !wishes.kernel;
 	attr.exclude_callchain_user = !wishes.user;
-	printf("%" PRIu64, measure_samples(attr, PERF_SAMPLE_CALLCHAIN) - bare);
+	print_added(attr, PERF_SAMPLE_CALLCHAIN);
 	for (uint64_t i = 0; i < last_sample->count; i++)
 		if (last_sample->frames[i] < PERF_CONTEXT_MAX)
 			printf(" %" PRIx64, last_sample->frames[i]);
@@ -124,6 +141,8 @@ int main(int argc, char **argv)
 		printf("%" PRIu64, measure());
 	else if (!strcmp(argv[1], "bpf"))
 		through_bpf(attr, wishes);
+	else if (!strcmp(argv[1], "dwarf"))
+		for_dwarf(attr);
 	else
 		through_perf(attr, wishes);
 	putchar('\n');

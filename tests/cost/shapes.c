@@ -7,23 +7,19 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-#include <x86intrin.h>
 
 #include "cost.h"
 
-#define NO_RECORD (~0UL)
 #define DEPTH_UNDER_PROBES 100
 #define CODE_ADDRESS ((void *)0x10000000)
 #define TANGLES 3
 #define CODE_SIZE (TANGLES * 4096)
-#define TIMED(call) ({ uint64_t start = __rdtsc(); call; __rdtsc() - start; })
 
 /* Calls @function(@size) as the outermost frame, whose record holds @last_fp. */
 uint64_t from_bottom(int size, uint64_t (*function)(int), unsigned long last_fp);
-/* Times a system call in a function without a frame, whose `ret` is never reached. */
-uint64_t on_forged_stack(void *sp, void *fp);
 
 asm("from_bottom: push %rbp; mov %rdx, %rbp; call *%rsi; pop %rbp; ret\n"
+	".globl on_forged_stack\n"
 	"on_forged_stack: push %rbp; mov %rsp, %r8; mov %rdi, %rsp; mov %rsi, %rbp\n"
 	"rdtsc; mov %eax, %r9d; mov $110, %eax; syscall; rdtsc; sub %r9d, %eax; jnz 1f; ret\n"
 	"1: mov %r8, %rsp; pop %rbp; ret\n");
@@ -33,7 +29,7 @@ static int pending_probes, descriptor;
 static void **oldest_probed;
 static bool looping;
 static void *forged[3 * MAX_FRAMES];
-static unsigned char *code, *tangle_ends[TANGLES];
+static unsigned char *tangle_ends[TANGLES];
 
 static PROBED uint64_t call_libc(void)
 {
@@ -130,15 +126,16 @@ static uint64_t on_forged_records(int size)
 	return on_forged_stack(&forged[2], forged);
 }
 
-static void map_code(void)
+unsigned char *map_code(size_t size)
 {
-	code = mmap(CODE_ADDRESS, CODE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
-		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
-	require(code == MAP_FAILED ? -1 : 0, "map code");
+	void *start = mmap(CODE_ADDRESS, size, PROT_READ | PROT_WRITE | PROT_EXEC,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+
+	require(start == MAP_FAILED ? -1 : 0, "map code");
+	return start;
 }
 
-/* Puts a call at @at, and returns the address after it. */
-static unsigned char *after_call(unsigned char *at)
+unsigned char *after_call(unsigned char *at)
 {
 	return mempcpy(at, "\x90\x90\x90\xe8\0\0\0\0", 8);
 }
@@ -146,7 +143,8 @@ static unsigned char *after_call(unsigned char *at)
 /* Three return addresses. The first one's code is `pop; nop; ret`, and the others never return. */
 static void forge_callers(int size)
 {
-	map_code();
+	unsigned char *code = map_code(CODE_SIZE);
+
 	forged[8] = memcpy(after_call(code), "\x59\x90\xc3", 3);
 	forged[10] = memcpy(after_call(code + 32), "\x0f\x0b", 2);
 	forged[11] = memcpy(after_call(code + 64), "\x0f\x0b", 2);
@@ -165,7 +163,8 @@ static uint64_t under_patched_code(int patience)
 /* Functions that fill the scan's table of runs, and then have it searched at each instruction. */
 static void forge_tangles(int size)
 {
-	map_code();
+	unsigned char *code = map_code(CODE_SIZE);
+
 	for (int copy = 0; copy < TANGLES; copy++) {
 		unsigned char *start = after_call(code + copy * CODE_SIZE / TANGLES), *at = start;
 
@@ -236,6 +235,8 @@ const struct shape shapes[] = {
 	{ "signal-lookalikes", forge_signal_frames, on_forged_records },
 	{ "tangle", forge_tangles, in_tangles },
 	{ "patched", forge_callers, under_patched_code },
+	{ "frameless", NULL, without_frames },
+	{ "maze", forge_mazes, in_mazes },
 	{ "udp", open_socket, send_to_self },
 	{ "module", open_recursion, recurse_in_module },
 	{ "spin", NULL, spin },

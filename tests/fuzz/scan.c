@@ -3,7 +3,7 @@
 #include <assert.h>
 
 #include <arch/code.h>
-#include <callchain_fix/scan.h>
+#include <arch/frame_rule.h>
 
 #define TEXT 0x10000UL
 #define BUDGET 512
@@ -11,6 +11,7 @@
 static const u8 *input;
 static size_t input_size;
 static struct scan scan;
+static struct route route;
 static unsigned int fetches;
 
 /* The bytes end where the input does, so ASan sees any read past them. */
@@ -29,11 +30,34 @@ bool fetch_word(const struct memory *memory, unsigned long address, unsigned lon
 	return address % 5;
 }
 
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+static void use_results(void)
 {
 	struct registers regs = { { [GPR_SP] = 0x70000, [GPR_FP] = -8 }, ALL_REGISTERS };
 	unsigned long slot;
 
+	assert(scan.slot.base < GPR_COUNT);
+	evaluate(&scan, scan.slot, &regs, &slot);
+	scan_advance(&scan, &regs);
+}
+
+/* From the middle, so that there is room for a prologue. */
+static void try_frame_rule(u8 choices)
+{
+	fetches = 0;
+	scan.request = (struct scan_request){
+		.ip = TEXT + input_size / 2, .after_call = choices & 2, .tracked = USER_TRACKED,
+		.may_not_return = choices & 4, .sp_alignment = choices & 8, .budget = RULE_BUDGET,
+	};
+	memory_open(&scan.memory, 8, 0);
+	if (find_frame_rule(&scan, &route))
+		use_results();
+	assert(scan.request.budget <= RULE_BUDGET);
+	/* The most for one unit of the budget is a read and three looks for a prologue. */
+	assert(fetches <= 4 * (RULE_BUDGET - scan.request.budget) + 1);
+}
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+{
 	if (size < 2)
 		return 0;
 	input = data + 1;
@@ -47,14 +71,12 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		.budget = BUDGET,
 	};
 	memory_open(&scan.memory, data[0] & 1 ? 8 : 4, 0);
-	if (scan_code(&scan)) {
-		assert(scan.slot.base < GPR_COUNT);
-		evaluate(&scan, scan.slot, &regs, &slot);
-		scan_advance(&scan, &regs);
-	}
+	if (scan_code(&scan))
+		use_results();
 	/* An instruction is fetched once, with a look at one neighbour of a call or a jump. */
 	assert(fetches <= 2 * BUDGET + 1);
 	if (size >= CODE_BEFORE)
 		ends_with_call(data + size - CODE_BEFORE);
+	try_frame_rule(data[0]);
 	return 0;
 }

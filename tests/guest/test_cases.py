@@ -5,7 +5,7 @@ from itertools import takewhile
 import pytest
 
 from rig import fixup_table
-from rig.module import FIXUPS, case_names, check, insmod, only, read, switch, total
+from rig.module import FIXUPS, OPTIONAL_CASE, case_names, check, insmod, only, read, switch, total
 
 
 @pytest.fixture(scope="session")
@@ -18,6 +18,10 @@ def answers(booted, kernel, request):
     found = {"stock": check(booted, *quiet)}
     booted.run(insmod())
     found["loaded"] = check(booted, *picked)
+    if OPTIONAL_CASE in picked:
+        switch(booted, frameless=1)
+        found["loaded"] |= check(booted, OPTIONAL_CASE)
+        switch(booted, frameless=0)
     switch(booted, dry_run=1)
     found["dry"] = check(booted, *quiet)
     switch(booted, dry_run=0, **only())
@@ -66,7 +70,7 @@ def test_case(answers, guest, kernel, case):
 
 @pytest.mark.kernels(*fixup_table.kernel_names())
 def test_manual_has_the_kernels_column(answers, guest, kernel):
-    guest.run(insmod())
+    guest.run(insmod(frameless=1))
     assert fixup_table.read()[kernel.name] == fixup_table.column(
         answers["stock"], read(guest, "state")), "`make figures` writes the table again"
 

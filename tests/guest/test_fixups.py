@@ -25,6 +25,7 @@ def on(kernels, *values):
     on("7.3", "signal_frames", "signal"),
     on("7.3", "uprobe_step", "uprobes_page_trampoline"),
     on("7.3", "stack_dump", "stack_dump"),
+    on("5.10 7.3", "frameless", "no_frame_pointers"),
     on("arm64", "duplicate_top", "tracepoint"),
     on("arm64 i386", "jit_frames", "jit_socket_filter"),
     on("arm64 i386", "kernel_caller", "kprobe_entry"),

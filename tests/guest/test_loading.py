@@ -6,7 +6,8 @@ import pytest
 
 from rig.cache import RigError
 from rig.checkout import version
-from rig.module import FIXUPS, PARAMETERS, SYSFS, hooked, insmod, only, read, switch, verdict
+from rig.module import (FIXUPS, ON_BY_DEFAULT, PARAMETERS, SYSFS, hooked, insmod, only, read,
+                        switch, verdict)
 
 
 def test_load_says_what_is_active(guest, kernel):
@@ -16,7 +17,9 @@ def test_load_says_what_is_active(guest, kernel):
         idle["kernel_caller"] = "not-needed", "the kernel lacks CONFIG_UNWINDER_FRAME_POINTER"
     assert re.findall(r"callchain_fix: (?!loading out|module verif)(.*?)\r", guest.log) == [
         f"version {version()} loaded, active: "
-        + " ".join(name for name in FIXUPS if name not in idle)]
+        + " ".join(name for name in ON_BY_DEFAULT if name not in idle)]
+    assert read(guest, "state")["frameless"] == "off"
+    switch(guest, frameless=1)
     for index, file in enumerate(("state", "reason")):
         assert read(guest, file) == {name: idle.get(name, ("active", ""))[index] for name in FIXUPS}
     guest.run("callchain-fix status")

@@ -10,5 +10,6 @@ def test_short_stress(guest, kernel):
                           of_each_source=100)
     assert totals["compared"] > 100 and totals["mismatched"] == 0
     assert all(totals[name] for name in (*SOURCES, "uretprobe", "user_caller"))
+    assert totals["frameless"] or "frameless" in kernel.machine.idle_fixups
     # The kernel refuses this while anything of the round still holds an event.
     set_max_stack(guest, 127)

@@ -46,11 +46,26 @@ ROWS = [
         under_kretprobe=True),
     Row("a system call, with no profiler", "none both calls 10", 1.0),
 ]
+# With frameless on, each stands beside the stock kernel's walk of 30 frame records.
+FRAME_POINTERS = Row("", "perf user calls 30")
+FRAMELESS_ROWS = [
+    Row("frameless: 30 frames without frame pointers", "perf user frameless 30", 5.0),
+    Row("frameless: 30 frames with frame pointers", FRAME_POINTERS.arguments),
+    Row("frameless: the copy for DWARF in its place", "dwarf user frameless 30"),
+    Row("frameless, worst: 127 frames of the longest rules", "perf user maze 0 127"),
+    Row("frameless, worst: that code, rewritten before each sample", "perf user maze 1 127"),
+]
 
 
-def measure(guest, rows):
-    """For each row, its instructions and its frames."""
+def sample(guest, rows):
+    """For each row, its instructions, its bytes if perf took it, and its frames."""
     lines = guest.run("\n".join(
         f"echo 1 >{KRETPROBE}; cost {row.arguments}; echo 0 >{KRETPROBE}" if row.under_kretprobe
         else f"cost {row.arguments}" for row in rows)).splitlines()
-    return [(int(line.split()[0]), line.split()[1:]) for line in lines]
+    return [(int(instructions), int(size or 0), frames)
+            for first, *frames in map(str.split, lines)
+            for instructions, _, size in [first.partition("/")]]
+
+
+def measure(guest, rows):
+    return [(instructions, frames) for instructions, _, frames in sample(guest, rows)]

@@ -40,9 +40,11 @@ PC = "-machine q35"
 PC_OPTIONS = "console=ttyS0 no_timer_check"
 ALL_SAMPLED = "not-needed", "this kernel samples all of the user's registers"
 ABSENT = "not on this architecture: "
+ONLY_X86_64 = "unsupported", f"{ABSENT}it reads only the code of x86-64"
 
 AMD64 = Machine("amd64", "amd64", f"qemu-system-x86_64 {PC} -cpu max,la57=off", PC_OPTIONS,
-                "trixie", ("linux-perf", "bpftrace", "libbpf-tools", "redis-server"))
+                "trixie", ("linux-perf", "bpftrace", "libbpf-tools", "redis-server", "sqlite3",
+                           "python3-minimal", "git", "xz-utils", "nginx", "nodejs"))
 # The root of the next two is also the cross compiler's. The i386 kernel warns about two of QEMU's
 # AMD processors, and has its BPF JIT off by default.
 I386 = Machine("i386", "686-pae", f"qemu-system-i386 {PC} -cpu max,vendor=GenuineIntel",
@@ -50,8 +52,8 @@ I386 = Machine("i386", "686-pae", f"qemu-system-i386 {PC} -cpu max,vendor=Genuin
                "i686-linux-gnu",
                absent_cases=("jit_nested", "jit_dispatcher", "ftrace_redirect", "user_regs",
                              "stack_dump", "signal", "frameless", "uretprobe_*[!2]",
-                             "frameless_*[!2]", "uprobe*[!2]", "signal_*[!2]"),
-               idle_fixups={"user_regs": ALL_SAMPLED})
+                             "frameless_*[!2]", "uprobe*[!2]", "signal_*[!2]", "no_frame_pointers"),
+               idle_fixups={"user_regs": ALL_SAMPLED, "frameless": ONLY_X86_64})
 # The standard algorithm of pointer authentication is slow to emulate.
 ARM64 = Machine("arm64", "arm64",
                 "qemu-system-aarch64 -machine virt,gic-version=3 -cpu max,pauth-impdef=on",
@@ -59,9 +61,10 @@ ARM64 = Machine("arm64", "arm64",
                 "aarch64-linux-gnu", "-chardev stdio,id=port -device pci-serial,chardev=port",
                 "ttyS0",
                 absent_cases=("*_32", "jit_dispatcher", "ftrace_redirect", "user_regs",
-                              "stack_dump", "kprobe_optimised", "kprobe_slot"),
+                              "stack_dump", "kprobe_optimised", "kprobe_slot", "no_frame_pointers"),
                 idle_fixups={
                     "user_regs": ALL_SAMPLED,
+                    "frameless": ONLY_X86_64,
                     "kernel_ip": ("not-needed", "this kernel always stores the sampled address"),
                     "stack_dump": ("unsupported",
                                    f"{ABSENT}perf copies the stack in code that cannot be traced"),

@@ -17,7 +17,10 @@ WRAPPED = ["get_perf_callchain", "perf_callchain_kernel", "perf_callchain_user",
            "perf_get_regs_user", "copy_from_user_nmi"]
 FIXUPS = ["kernel_ip", "duplicate_top", "jit_frames", "uretprobe", "kretprobe", "probe_frames",
           "fexit_repeat", "syscall_stack", "kernel_caller", "user_regs", "user_caller",
-          "signal_frames", "uprobe_step", "stack_dump", "fast_unwind"]
+          "signal_frames", "uprobe_step", "stack_dump", "fast_unwind", "frameless"]
+ON_BY_DEFAULT = [name for name in FIXUPS if name != "frameless"]
+# The case whose fixup is off by default.
+OPTIONAL_CASE = "no_frame_pointers"
 
 
 def cross_make(machine, *targets):

@@ -62,6 +62,8 @@ void toggle_fixups(int unused)
 		shared->toggling++;
 		switch_fixups(first, count, "0");
 		switch_fixups(first, count, "1");
+		/* While it is on, it stands in for user_caller, and the short walk is not taken. */
+		write_text(PARAMETERS "frameless", random() % 2 ? "1" : "0");
 		shared->toggling--;
 	}
 }

@@ -109,6 +109,12 @@ static const struct scenario vdso = {
 };
 #endif
 
+#ifdef __x86_64__
+static const struct scenario omitted = {
+	"omitting", {}, { "mark", "inner", "never_returning", "omitting", "_start" },
+};
+#endif
+
 static const struct scenario signalled = {
 	"signalled", {}, { "mark", "handler", "plain_restorer", "raising", "signalled", "_start" },
 };
@@ -194,5 +200,8 @@ const struct check_case user_cases[] = {
 	EACH_WIDTH("signal_frames", "signal_alternate_stack", signalled_aside)
 	EACH_WIDTH("signal_frames", "signal_nested", signalled_twice)
 	EACH_WIDTH("uprobe_step", "uprobes_page_slot", stepping)
+#ifdef __x86_64__
+	{ "no_frame_pointers", "frameless", run_64, &omitted, .optional = true },
+#endif
 	{}
 };

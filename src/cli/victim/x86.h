@@ -78,6 +78,13 @@ FUNCTION("bare_outer", "sub $24, " WORD("sp") "\ncall bare_inner\nadd $24, " WOR
 /* Its first instruction is one that a uprobe must step, and that hides how the code goes on. */
 FUNCTION("stepped", "lea 0x12345678(" WORD("bx") "), %eax\nret\n");
 
+#ifdef __x86_64__
+/* As a compiler writes them without frame pointers. Only its prologue tells the second's frame. */
+asm(".text\n.p2align 4");
+FUNCTION("omitting", "push %rbp\nmov $1, %ebp\ncall never_returning\npop %rbp\nret\n.p2align 4\n");
+FUNCTION("never_returning", "push %rbx\nsub $32, %rsp\ncall inner\ncall finish\nud2\n");
+#endif
+
 FUNCTION("restorer", "mov $" NUMBER(__NR_rt_sigreturn) ", %eax\n" SYSCALL "\n");
 #ifdef __x86_64__
 FUNCTION("plain_restorer", "jmp restorer\n");

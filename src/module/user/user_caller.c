@@ -3,6 +3,7 @@
  * user_caller: finds the callers of the functions at the top of the stack that have no frame,
  * which a frame-pointer walk skips. The process controls every byte that is read here.
  */
+#include <callchain_fix/frameless.h>
 #include <callchain_fix/machine.h>
 #include <callchain_fix/scan_cache.h>
 #include <callchain_fix/user_code.h>
@@ -19,32 +20,8 @@ void user_caller_resume(struct user_walk *walk)
 void user_caller_begin(struct user_walk *walk)
 {
 	trap_registers(&walk->registers, walk->regs);
-	walk->budget = STACK_BUDGET;
+	walk->budget = is_frameless(walk) ? FRAMELESS_BUDGET : STACK_BUDGET;
 	user_caller_resume(walk);
-}
-
-static bool is_return_address(struct user_walk *walk, unsigned long slot, unsigned long word)
-{
-	struct user_frame caller = {
-		.ip = unprobed_return(walk, slot, user_return_address(word)),
-		.sp = slot + walk->word_size,
-	};
-
-	return follows_user_call(caller.ip) || is_restorer(walk, &caller);
-}
-
-static bool holds_return_address(struct user_walk *walk, unsigned long slot, unsigned long *word)
-{
-	return read_user_words(walk, word, slot, 1) && is_return_address(walk, slot, *word);
-}
-
-static bool fp_is_frame(struct user_walk *walk)
-{
-	const struct user_frame *frame = &walk->frame;
-	unsigned long word;
-
-	return frame->fp >= frame->sp && IS_ALIGNED(frame->fp, walk->word_size) &&
-	       holds_return_address(walk, frame->fp + walk->word_size, &word);
 }
 
 static bool scan_function(struct user_walk *walk, unsigned long *slot)
@@ -69,17 +46,6 @@ static bool scan_function(struct user_walk *walk, unsigned long *slot)
 	}
 	walk->budget -= budget - scan->request.budget;
 	return found && evaluate(scan, scan->slot, &walk->registers, slot);
-}
-
-/* Where a breakpoint hides the code, the call that has just come here shows an entry. */
-static bool was_just_called(struct user_walk *walk, unsigned long *slot, unsigned long *caller)
-{
-	struct memory *memory = &walk->tally->scan->memory;
-	const struct user_frame *frame = &walk->frame;
-
-	return frame->interrupted && return_at_entry(&walk->registers, memory, slot, caller) &&
-	       call_leads_to(unprobed_return(walk, *slot, *caller), frame->ip, &walk->registers,
-			     memory);
 }
 
 static enum step go_to_caller(struct user_walk *walk, unsigned long caller)
@@ -148,7 +114,7 @@ enum step user_caller_step(struct user_walk *walk)
 	/* A slot beyond a live frame means that the scan has strayed into another function. */
 	if (!walk->frames_left || (in_slot && slot < frame->sp) ||
 	    (frame->fp < slot && fp_is_frame(walk)) ||
-	    !evaluate(scan, scan->target, regs, &caller) || !is_return_address(walk, slot, caller))
+	    !evaluate(scan, scan->target, regs, &caller) || !is_user_return(walk, slot, caller))
 		return give_up(walk);
 
 	scan_advance(scan, regs);

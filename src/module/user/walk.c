@@ -3,10 +3,10 @@
  * The walk of a user stack. Where no fixup acts, it gives exactly what the kernel gives. Each
  * step stores a frame, so max_stack bounds it, whatever the process has written.
  */
+#include <callchain_fix/frameless.h>
 #include <callchain_fix/machine.h>
-#include <callchain_fix/user_walk.h>
 
-#define USER_FIXUPS (BIT(FIXUP_USER_CALLER) | BIT(FIXUP_SIGNAL_FRAMES))
+#define USER_FIXUPS (BIT(FIXUP_USER_CALLER) | BIT(FIXUP_SIGNAL_FRAMES) | BIT(FIXUP_FRAMELESS))
 #define UPROBE_FIXUPS (BIT(FIXUP_URETPROBE) | BIT(FIXUP_UPROBE_STEP))
 
 bool read_user_words(const struct user_walk *walk, unsigned long *words, unsigned long address,
@@ -78,9 +78,11 @@ static bool follow_fp(struct user_walk *walk)
 
 static bool step(struct user_walk *walk)
 {
-	enum step result = signal_frames_step(walk) ?: user_caller_step(walk);
+	enum step result = signal_frames_step(walk);
 	unsigned long false_caller;
 
+	if (result == STEP_NOT_MINE)
+		result = is_frameless(walk) ? frameless_step(walk) : user_caller_step(walk);
 	if (result == STEP_FRAMED) {
 		if (stock_adds_caller(walk, &false_caller))
 			fixup_repaired(walk->tally, FIXUP_USER_CALLER);
@@ -91,10 +93,15 @@ static bool step(struct user_walk *walk)
 	return result == STEP_TAKEN;
 }
 
-static __always_inline bool only_records_follow(const struct user_walk *walk)
+/* Stores the frames that need no care. Returns false if the chain has ended. */
+static __always_inline bool hurry(struct user_walk *walk, struct perf_callchain_entry_ctx *chain,
+				  bool probed)
 {
-	return walk->frame.no_signal && !walk->frames_left &&
-	       fixup_on(walk->tally, FIXUP_FAST_UNWIND);
+	if (!fixup_on(walk->tally, FIXUP_FAST_UNWIND))
+		return true;
+	if (is_frameless(walk))
+		return probed || fast_unwind_frameless(walk, chain);
+	return !walk->frame.no_signal || walk->frames_left || fast_unwind_callers(walk, chain);
 }
 
 bool user_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs, struct tally *tally)
@@ -106,6 +113,8 @@ bool user_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs, str
 		return false;
 
 	walk.word_size = user_word_size(regs);
+	if (!is_frameless(&walk))
+		tally->gave_up |= tally->active & BIT(FIXUP_FRAMELESS);
 	if (!walk.word_size) {
 		tally->gave_up |= tally->active & BIT(FIXUP_USER_CALLER);
 		if (walk.uprobes.instances)
@@ -130,7 +139,7 @@ bool user_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs, str
 		uprobe_step_recover(&walk);
 		if (!uretprobe_recover(&walk))
 			break;
-	} while (!perf_callchain_store(chain, walk.frame.ip) &&
-		 (!only_records_follow(&walk) || fast_unwind_callers(&walk, chain)) && step(&walk));
+	} while (!perf_callchain_store(chain, walk.frame.ip) && hurry(&walk, chain, probed) &&
+		 step(&walk));
 	return true;
 }

@@ -17,8 +17,10 @@ typedef int32_t s32;
 typedef uint64_t u64;
 typedef int64_t s64;
 
+#define fallthrough __attribute__((__fallthrough__))
 #define U8_MAX UINT8_MAX
 #define S32_MIN INT32_MIN
+#define min(one, other) ((one) < (other) ? (one) : (other))
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 #define BIT(number) (1UL << (number))
 #define TASK_SIZE_MAX ((1UL << 47) - 4096)

@@ -28,4 +28,5 @@ const struct fixup_needs fixup_needs[FIXUP_COUNT] = {
 	[FIXUP_STACK_DUMP] = { ONLY_WITH(UPROBES),
 		.unsupported = "perf copies the stack in code that cannot be traced" },
 	[FIXUP_FAST_UNWIND] = { .unsupported = "its direct reads are written for x86" },
+	[FIXUP_FRAMELESS] = { .unsupported = ONLY_X86_64 },
 };

@@ -82,7 +82,8 @@ static bool builds_frame(const struct scan *scan, struct formula record)
 {
 	struct formula fp = scan->path.regs[GPR_FP];
 
-	if (scan->request.kind == CODE_STUB || record.base != GPR_SP || record.loaded)
+	if (scan->request.kind == CODE_STUB || scan->request.kind == CODE_FROM_ENTRY ||
+	    record.base != GPR_SP || record.loaded)
 		return false;
 	if (scan->request.kind == CODE_FRAMED)
 		return same(record, scan->path.regs[GPR_SP]);

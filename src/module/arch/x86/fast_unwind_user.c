@@ -3,29 +3,9 @@
  * fast_unwind, for 64-bit processes: takes the steps at which no fixup has anything to decide, in
  * one section of direct reads. At anything else it stops, and leaves that to the careful walk.
  */
+#include <arch/chain_space.h>
 #include <arch/recall.h>
 #include <callchain_fix/user_walk.h>
-
-/* The unused part of a chain. Frames that are written there count only after keep_frames(). */
-struct space {
-	u64 *next, *end;
-};
-
-static __always_inline struct space space_in(const struct perf_callchain_entry_ctx *chain)
-{
-	u64 *next = &chain->entry->ip[chain->entry->nr];
-	bool full = chain->nr >= chain->max_stack || chain->contexts_maxed;
-
-	return (struct space){ next, full ? next : next + (chain->max_stack - chain->nr) };
-}
-
-static __always_inline void keep_frames(struct perf_callchain_entry_ctx *chain, struct space space)
-{
-	u64 total = space.next - chain->entry->ip;
-
-	chain->nr += total - chain->entry->nr;
-	chain->entry->nr = total;
-}
 
 static __always_inline bool follows_direct_call(unsigned long ip, unsigned long limit)
 {

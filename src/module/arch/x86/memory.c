@@ -8,6 +8,9 @@
 #include <callchain_fix/memory.h>
 #include <arch/probe_code.h>
 
+/* For one scan. A failed read costs a page fault. */
+#define MAX_FAULTS 16
+
 static bool read_bytes(const struct memory *memory, void *to, unsigned long from, size_t size)
 {
 	if (memory->kernel_frame)
@@ -25,11 +28,20 @@ static void fill_window(struct memory *memory, unsigned long ip)
 	/* Even a read can harm a device, so the kernel is read only where it has code. */
 	if (memory->kernel_frame && !is_known_text(ip))
 		return;
-	if (read_bytes(memory, memory->window, ip, sizeof(memory->window)))
+	if (memory->faults == MAX_FAULTS || (ip & PAGE_MASK) == memory->absent_page)
+		return;
+	if (read_bytes(memory, memory->window, ip, sizeof(memory->window))) {
 		memory->size = sizeof(memory->window);
-	else if (in_page < sizeof(memory->window) &&
-		 read_bytes(memory, memory->window, ip, in_page))
-		memory->size = in_page;
+	} else {
+		memory->faults++;
+		if (in_page < sizeof(memory->window) &&
+		    read_bytes(memory, memory->window, ip, in_page))
+			memory->size = in_page;
+		else
+			memory->absent_page = ip & PAGE_MASK;
+	}
+	if (memory->uncovered && memory->uncovered - ip < memory->size)
+		memory->window[memory->uncovered - ip] = memory->original;
 }
 
 /* Takes the words from the window itself: a second read could give others than were decoded. */

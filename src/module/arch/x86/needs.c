@@ -27,4 +27,5 @@ const struct fixup_needs fixup_needs[FIXUP_COUNT] = {
 	[FIXUP_SIGNAL_FRAMES] = { WALK },
 	[FIXUP_UPROBE_STEP] = { WALK, ONLY_WITH(UPROBES) },
 	[FIXUP_STACK_DUMP] = { WALK, ONLY_WITH(UPROBES) },
+	[FIXUP_FRAMELESS] = { WALK, .unsupported = ONLY_X86_64 },
 };

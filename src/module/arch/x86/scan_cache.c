@@ -4,8 +4,6 @@
 #include <callchain_fix/user_walk.h>
 
 #define HEADER_WORDS (sizeof(struct answer) / sizeof(long))
-/* A scan that reads more is not kept. */
-#define MAX_EVIDENCE_WORDS 1024
 /* So that a row of bare functions always leaves the next one its whole budget. */
 #define MAX_BARE_DECODED ((STACK_BUDGET - FUNCTION_BUDGET) / MAX_FRAMELESS)
 
@@ -21,6 +19,7 @@ static void restore(struct scan *scan, const struct answer *answer)
 	scan->request.budget -= answer->decoded;
 	scan->slot = answer->slot;
 	scan->target = answer->target;
+	scan->origin = answer->origin;
 	for (i = 0; mask; mask &= mask - 1)
 		scan->path.regs[__ffs(mask)] = answer->tracked[i++];
 }
@@ -29,7 +28,7 @@ static void begin_answer(struct scan_cache *cache, struct scan *scan, u64 questi
 {
 	struct answer *answer;
 
-	if (!cache->used || cache->used + HEADER_WORDS + MAX_EVIDENCE_WORDS > SCAN_CACHE_WORDS) {
+	if (!cache->used || cache->used + HEADER_WORDS + MAX_EVIDENCE_WORDS > cache->size) {
 		memset(cache->index, 0, sizeof(cache->index));
 		cache->used = HEADER_WORDS;
 	}
@@ -38,8 +37,8 @@ static void begin_answer(struct scan_cache *cache, struct scan *scan, u64 questi
 	answer->question = question;
 	answer->decoded = scan->request.budget;
 	scan->memory.evidence = (struct evidence){
-		.next = answer->evidence, .end = answer->evidence + MAX_EVIDENCE_WORDS,
-		.ip = answer->ip,
+		.first = answer->evidence, .next = answer->evidence,
+		.end = answer->evidence + MAX_EVIDENCE_WORDS, .ip = answer->ip,
 	};
 }
 
@@ -53,7 +52,8 @@ bool scan_cache_ask(struct scan_cache *cache, struct scan *scan, bool *found)
 	if (!current->mm || !user_reads_begin(request->ip, scan->memory.window))
 		return false;
 	question = scan_question(current->mm, request->budget, scan->memory.word_size) |
-		   (request->after_call ? AFTER_CALL : 0);
+		   circumstances(request->after_call, request->may_not_return,
+				 request->sp_alignment);
 	known = recall(&answer, cache, request->ip, question, TASK_SIZE_MAX);
 	user_reads_end();
 
@@ -102,6 +102,7 @@ void scan_cache_keep(struct scan_cache *cache, struct scan *scan, bool found)
 	answer->kind = found ? kind_of(scan, answer->decoded) : ANSWER_NONE;
 	answer->slot = scan->slot;
 	answer->target = scan->target;
+	answer->origin = scan->origin;
 	for (i = 0; mask; mask &= mask - 1)
 		answer->tracked[i++] = scan->path.regs[__ffs(mask)];
 	*index_of(cache, answer->ip, answer->question) = cache->used;

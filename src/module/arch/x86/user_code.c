@@ -121,10 +121,13 @@ void uncover_breakpoint(struct memory *memory, unsigned long ip, const struct up
 		known = uprobes->hit && ip == instruction_pointer(task_pt_regs(current)) &&
 			!copy_from_kernel_nofault(&original, uprobes->hit->insn, sizeof(original));
 
-	if (known)
-		window[0] = original;
-	else if (!memcmp(window + 1, ENDBR_TAIL, 2) && (window[3] | 1) == 0xfb)
-		window[0] = ENDBR_FIRST_BYTE;
+	if (!known && (memcmp(window + 1, ENDBR_TAIL, 2) || (window[3] | 1) != 0xfb))
+		return;
+	memory->uncovered = ip;
+	memory->original = known ? original : ENDBR_FIRST_BYTE;
+	window[0] = memory->original;
+	/* Nothing that rests on this byte can be kept. */
+	memory->evidence = (struct evidence){};
 }
 
 /* The trampoline is one trap, or code that saves some registers around a system call. */

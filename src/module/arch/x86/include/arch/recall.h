@@ -10,7 +10,10 @@
 #include <arch/user_reads.h>
 #include <callchain_fix/scan_cache.h>
 
-#define AFTER_CALL 1
+#define AFTER_CALL BIT(0)
+#define MAY_NOT_RETURN BIT(1)
+/* Only for 64-bit code, whose word size leaves this bit free. */
+#define ODD_SP BIT(2)
 
 /*
  * All else that decides an answer; the request's kind and tracked registers must never vary. The
@@ -20,6 +23,12 @@ static __always_inline u64 scan_question(const struct mm_struct *mm, unsigned in
 					 unsigned int word_size)
 {
 	return address_space_id(mm) << 16 | budget << 4 | word_size;
+}
+
+static __always_inline u64 circumstances(bool after_call, bool may_not_return, unsigned long sp)
+{
+	return after_call * AFTER_CALL | may_not_return * MAY_NOT_RETURN |
+	       (sp & sizeof(u64) ? ODD_SP : 0);
 }
 
 static __always_inline u16 *index_of(struct scan_cache *cache, unsigned long ip, u64 question)

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Compares the rules that are found in code with the compiler's own in .eh_frame, at a share of
+ * the instructions and return addresses of two libraries. With files as arguments, it prints their
+ * totals instead; with $SHOW set to an outcome's name, also those addresses.
+ */
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <err.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include <arch/frame_rule.h>
+#include <arch/instruction.h>
+#include <property.h>
+
+#define BASE 0x10000000UL
+#define DWARF_FP 6
+#define DWARF_SP 7
+#define STRIDE 11
+#define LIBRARIES "/usr/lib/x86_64-linux-gnu/"
+
+enum outcome { RIGHT, NO_RULE, WRONG, GOOD_GUESS, BAD_GUESS, NOT_JUDGED, OUTCOMES };
+
+static const char *const names[] = { "right", "none", "wrong", "guessed", "misguessed", "unjudged" };
+static const u8 *text;
+static GElf_Phdr segment;
+static struct scan scan;
+static struct route route;
+static unsigned long totals[OUTCOMES];
+
+unsigned int fetch_code(struct memory *memory, unsigned long ip, const u8 **bytes)
+{
+	unsigned long offset = ip - BASE - segment.p_vaddr;
+
+	*bytes = text + (offset < segment.p_filesz ? offset : 0);
+	return offset < segment.p_filesz ? segment.p_filesz - offset : 0;
+}
+
+bool fetch_word(const struct memory *memory, unsigned long address, unsigned long *word)
+{
+	return false;
+}
+
+/* A rule may also leave the frame pointer unknown, or read a copy that is as good. */
+static bool restores_fp(Dwarf_Frame *row, bool after_call)
+{
+	struct formula fp = scan.path.regs[GPR_FP];
+	Dwarf_Op room[3], *ops;
+	size_t count;
+
+	if (!after_call || fp.base == GPR_NONE ||
+	    dwarf_frame_register(row, DWARF_FP, room, &ops, &count))
+		return true;
+	if (count != 2)
+		return fp.base == GPR_FP && !fp.loaded && !fp.offset;
+	return fp.loaded && fp.base == scan.slot.base &&
+	       fp.offset == scan.slot.offset + 8 + (long)ops[1].number;
+}
+
+static enum outcome judge(Dwarf_Frame *row, unsigned long ip, bool after_call)
+{
+	Dwarf_Op *cfa;
+	size_t count;
+
+	if (dwarf_frame_cfa(row, &cfa, &count) || count != 1 || cfa->atom != DW_OP_bregx ||
+	    (cfa->number != DWARF_SP && (cfa->number != DWARF_FP || !after_call)))
+		return NOT_JUDGED;
+	scan.request = (struct scan_request){
+		.ip = BASE + ip, .after_call = after_call, .tracked = USER_TRACKED,
+		.sp_alignment = cfa->number == DWARF_SP ? cfa->number2 % STACK_ALIGNMENT : 0,
+		.budget = RULE_BUDGET,
+	};
+	memory_open(&scan.memory, 8, 0);
+	if (!find_frame_rule(&scan, &route))
+		return NO_RULE;
+	/* A function with a frame pointer and a fixed size has two true rules. */
+	if (cfa->number == DWARF_FP && scan.slot.base == GPR_SP)
+		return NOT_JUDGED;
+	if (scan.slot.loaded || (scan.slot.base != GPR_SP && cfa->number == DWARF_SP))
+		return NOT_JUDGED;
+	if (scan.slot.base != (cfa->number == DWARF_SP ? GPR_SP : GPR_FP))
+		return WRONG;
+	return scan.slot.offset + 8 == cfa->number2 && restores_fp(row, after_call) ? RIGHT : WRONG;
+}
+
+static bool is_padding(const u8 *bytes)
+{
+	while (*bytes == 0x66 || *bytes == 0x2e)
+		bytes++;
+	return *bytes == 0x90 || *bytes == 0xcc || (bytes[0] == 0x0f && bytes[1] == 0x1f);
+}
+
+static void count(unsigned long ip, enum outcome outcome)
+{
+	if (scan.origin.guessed && (outcome == RIGHT || outcome == WRONG))
+		outcome = outcome == RIGHT ? GOOD_GUESS : BAD_GUESS;
+	totals[outcome]++;
+	if (getenv("SHOW") && !strcmp(getenv("SHOW"), names[outcome]))
+		printf("%lx\n", ip);
+}
+
+/* Returns the address of the next instruction. */
+static unsigned long compare_at(Dwarf_Frame *row, unsigned long ip)
+{
+	static unsigned long instructions, calls;
+	struct instruction insn;
+	const u8 *bytes;
+	unsigned int size = fetch_code(NULL, BASE + ip, &bytes);
+	Dwarf_Addr end;
+
+	dwarf_frame_info(row, NULL, &end, NULL);
+	if (!decode_instruction(&insn, bytes, size, 8))
+		return end;
+	if (!is_padding(bytes) && instructions++ % STRIDE == 0)
+		count(ip, judge(row, ip, false));
+	ip += insn.length;
+	if (insn.op == OP_CALL && calls++ % STRIDE == 0)
+		count(ip, judge(row, ip, true));
+	return ip;
+}
+
+static void compare_file(const char *path)
+{
+	Elf *elf = elf_begin(open(path, O_RDONLY), ELF_C_READ_MMAP, NULL);
+	Dwarf_CFI *cfi = elf ? dwarf_getcfi_elf(elf) : NULL;
+	Dwarf_Frame *row;
+
+	if (!cfi)
+		errx(1, "%s has no .eh_frame", path);
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
+			break;
+	text = (u8 *)elf_rawfile(elf, NULL) + segment.p_offset;
+	memset(totals, 0, sizeof(totals));
+	for (unsigned long ip = segment.p_vaddr; ip < segment.p_vaddr + segment.p_filesz;) {
+		if (dwarf_cfi_addrframe(cfi, ip, &row)) {
+			ip++;
+			continue;
+		}
+		ip = compare_at(row, ip);
+		free(row);
+	}
+	dwarf_cfi_end(cfi);
+	elf_end(elf);
+}
+
+/* A wrong rule is not yet a false frame: the walk still wants a return address in its slot. */
+static void test_library(const char *path)
+{
+	compare_file(path);
+	EXPECT(totals[RIGHT] > 1000);
+	EXPECT(totals[NO_RULE] < totals[RIGHT] / 20);
+	EXPECT(totals[WRONG] < totals[RIGHT] / 500);
+}
+
+int main(int argc, char **argv)
+{
+	elf_version(EV_CURRENT);
+	if (argc == 1) {
+		test_library(LIBRARIES "libc.so.6");
+		test_library(LIBRARIES "libdw.so.1");
+	}
+	for (int i = 1; i < argc; i++) {
+		compare_file(argv[i]);
+		printf("%s:", argv[i]);
+		for (int outcome = 0; outcome < OUTCOMES; outcome++)
+			printf(" %lu %s", totals[outcome], names[outcome]);
+		putchar('\n');
+	}
+	return 0;
+}
