@@ -91,6 +91,7 @@ def test_frame_pointers_lose_no_frame(guest, program, steps, record_property):
 
 
 @pytest.mark.kernels("amd64")
+@pytest.mark.slow_on("5.10", "legacy")
 def test_other_user_stacks_stay_right(guest):
     cases = [case for case in cases_of(CLI) if case.startswith(USER_CASES)]
     guest.run(insmod(frameless=1))

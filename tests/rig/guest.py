@@ -20,7 +20,8 @@ COMMAND_LINE = "panic=-1 oops=panic loglevel=7 cryptomgr.notests"
 COMPLAINT = re.compile(
     r"WARNING:|BUG:|Oops|Kernel panic|KASAN:|UBSAN:|general protection|Call Trace:"
     r"|INFO: .*(stall|blocked|lock)|ftrace failed|scheduling while atomic")
-PATIENCE_SECONDS = 300
+# On a slow machine, stepping one program on arm64 takes over five minutes.
+PATIENCE_SECONDS = 900
 
 
 def initramfs(kernel):
