@@ -50,7 +50,7 @@ def test_install_and_remove(system, kernel):
 def test_modinfo_and_manual_describe_each_parameter(installed, kernel):
     listing = installed.run(f"modinfo -k {kernel.release} --parameters callchain_fix")
     defaults = dict(re.findall(r"^(\w+):\w.* \(default: (on|off)\) \(bool\)$", listing, re.M))
-    assert defaults == {name: "on" for name in FIXUPS} | {"dry_run": "off"}
+    assert defaults == {name: "on" for name in FIXUPS} | {"dry_run": "off", "frameless": "off"}
     assert len(listing.splitlines()) == len(defaults)
     page = (CHECKOUT / "docs/man/callchain_fix.4").read_text()
     assert set(re.findall(r"^\.TP\n\.B (\w+)$", page, re.M)) == set(defaults)

@@ -67,9 +67,12 @@ __attribute__((noinline)) int work(void)
 	memcpy(copy, text, sizeof(copy));
 	for (char *word = strtok(copy, " ,"); word; word = strtok(NULL, " ,"))
 		tree = insert(tree, word);
-	/* The vDSO's other clocks, and the 32-bit time(), retry for ever when they are stepped. */
-	if (sizeof(long) == 8)
-		time(NULL);
+	/* The vDSO's other clocks retry for ever if stepping them takes longer than a tick. */
+#ifdef __x86_64__
+	time(NULL);
+#elif defined(__aarch64__)
+	clock_getres(CLOCK_REALTIME, NULL);
+#endif
 	return write(-1, line, describe(tree, line, sizeof(line))) + getppid();
 }
 
