@@ -24,7 +24,9 @@
 
 enum outcome { RIGHT, NO_RULE, WRONG, GOOD_GUESS, BAD_GUESS, NOT_JUDGED, OUTCOMES };
 
-static const char *const names[] = { "right", "none", "wrong", "guessed", "misguessed", "unjudged" };
+static const char *const names[] = {
+	"right", "none", "wrong", "guessed", "misguessed", "unjudged"
+};
 static const u8 *text;
 static GElf_Phdr segment;
 static struct scan scan;

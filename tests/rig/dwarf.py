@@ -37,11 +37,21 @@ def count_whole(samples):
                for *_, stack in samples)
 
 
+def dwarf_guesses(stack):
+    """This perf lacks the guest's vDSO, and some constructors and destructors have no DWARF."""
+    return stack[0].file == "[vdso]" or any(callee.file != LINKER == caller.file
+                                            for callee, caller in pairwise(stack))
+
+
+def callers(chain, dwarf):
+    """DWARF gives the last byte of a call, but the very address that a signal has interrupted."""
+    ours = [frame.ip for frame in chain.stack[1:]]
+    return ours, [frame.ip + (frame.ip not in ours) for frame in dwarf.stack[1:]]
+
+
 def paired_callers(samples):
-    """Those of each moment with two samples, if DWARF's are whole. It gives a call's last byte."""
+    """Those of each moment with two samples, if DWARF's are sound."""
     ticks = [sample for sample in samples if sample.event != TIMED]
-    return [([frame.ip for frame in chain.stack[1:]], [frame.ip + 1 for frame in dwarf.stack[1:]])
-            for chain, dwarf in pairwise(ticks)
+    return [callers(chain, dwarf) for chain, dwarf in pairwise(ticks)
             if (chain.event, dwarf.event, chain.registers) == (CHAIN, DWARF, dwarf.registers)
-            # This perf has no copy of the guest's vDSO, and guesses there.
-            and count_whole([dwarf]) and dwarf.stack[0].file != "[vdso]"]
+            and count_whole([dwarf]) and not dwarf_guesses(chain.stack)]

@@ -107,8 +107,9 @@ static bool calls_entry(struct user_walk *walk, unsigned long slot, unsigned lon
 
 	scan->memory.evidence.next = NULL;
 	/* An indirect call cannot tell against a rule, nor for a guess. */
-	if (!scan->origin.guessed && (!read_user(&before, caller - sizeof(before), sizeof(before)) ||
-				      !ends_with_direct_call(before)))
+	if (!scan->origin.guessed &&
+	    (!read_user(&before, caller - sizeof(before), sizeof(before)) ||
+	     !ends_with_direct_call(before)))
 		return true;
 	return call_leads_to(caller, entry, &none_known, &scan->memory);
 }
