@@ -21,7 +21,7 @@ USER_CASES = "uretprobe", "frameless", "uprobe", "signal", "stack_dump", OPTIONA
 def step(guest, program, steps):
     outcome = guest.attempt(program.stepped(steps))
     assert outcome.status == 0, outcome.stderr[-2000:]
-    print(*re.findall("^(?:false|loss).*", outcome.stderr, re.M)[:5], sep="\n")
+    print(*re.findall("^(?:false|loss|gap).*", outcome.stderr, re.M)[:5], sep="\n")
     return Counter(json.loads(outcome.stdout))
 
 
@@ -87,7 +87,7 @@ def test_frame_pointers_lose_no_frame(guest, program, steps, record_property):
     record_property("figures", str(dict(totals)))
     assert totals["loss"] == 0 and totals["exact"] > 1000
     # V8 pops return addresses and pushes them again, and the oracle then forgets those calls.
-    assert totals["false"] == 0 or program is NODE
+    assert totals["false"] == totals["gap"] == 0 or program is NODE
 
 
 @pytest.mark.kernels("amd64")

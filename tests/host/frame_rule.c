@@ -62,6 +62,16 @@ static bool restores_fp(Dwarf_Frame *row, bool after_call)
 	       fp.offset == scan.slot.offset + 8 + (long)ops[1].number;
 }
 
+static bool has_rule(unsigned long ip, bool after_call, unsigned int sp_alignment)
+{
+	scan.request = (struct scan_request){
+		.ip = BASE + ip, .after_call = after_call, .tracked = USER_TRACKED,
+		.sp_alignment = sp_alignment, .budget = RULE_BUDGET,
+	};
+	memory_open(&scan.memory, 8, 0);
+	return find_frame_rule(&scan, &route);
+}
+
 static enum outcome judge(Dwarf_Frame *row, unsigned long ip, bool after_call)
 {
 	Dwarf_Op *cfa;
@@ -70,13 +80,7 @@ static enum outcome judge(Dwarf_Frame *row, unsigned long ip, bool after_call)
 	if (dwarf_frame_cfa(row, &cfa, &count) || count != 1 || cfa->atom != DW_OP_bregx ||
 	    (cfa->number != DWARF_SP && (cfa->number != DWARF_FP || !after_call)))
 		return NOT_JUDGED;
-	scan.request = (struct scan_request){
-		.ip = BASE + ip, .after_call = after_call, .tracked = USER_TRACKED,
-		.sp_alignment = cfa->number == DWARF_SP ? cfa->number2 % STACK_ALIGNMENT : 0,
-		.budget = RULE_BUDGET,
-	};
-	memory_open(&scan.memory, 8, 0);
-	if (!find_frame_rule(&scan, &route))
+	if (!has_rule(ip, after_call, cfa->number == DWARF_SP ? cfa->number2 % STACK_ALIGNMENT : 0))
 		return NO_RULE;
 	/* A function with a frame pointer and a fixed size has two true rules. */
 	if (cfa->number == DWARF_FP && scan.slot.base == GPR_SP)
@@ -158,10 +162,26 @@ static void test_library(const char *path)
 	EXPECT(totals[WRONG] < totals[RIGHT] / 500);
 }
 
+/* The code at an entry is hidden by a breakpoint, and the function before it never returns. */
+static void test_entry_is_not_the_previous_body(void)
+{
+	enum { BEFORE = 2 * PROLOGUE_REACH, BODY = BEFORE + 9, ENTRY = BEFORE + 16 };
+	/* push %rbp; mov %rsp, %rbp; call; and seven no-ops */
+	static const u8 function[] = "\x55\x48\x89\xe5\xe8\0\1\0\0\x90\x90\x90\x90\x90\x90\x90";
+	static u8 code[2 * BEFORE];
+
+	text = memset(code, 0xcc, sizeof(code));
+	segment = (GElf_Phdr){ .p_filesz = sizeof(code) };
+	memcpy(code + BEFORE, function, ENTRY - BEFORE);
+	EXPECT(has_rule(BODY, true, 0) && scan.slot.base == GPR_FP);
+	EXPECT(!has_rule(ENTRY, false, 8));
+}
+
 int main(int argc, char **argv)
 {
 	elf_version(EV_CURRENT);
 	if (argc == 1) {
+		test_entry_is_not_the_previous_body();
 		test_library(LIBRARIES "libc.so.6");
 		test_library(LIBRARIES "libdw.so.1");
 	}

@@ -1,17 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Functions with frame pointers and with no way to a return. A callee ends the process. */
+#include <alloca.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "support.h"
 
 #define ROUNDS 60
+#define IN_ORDER __attribute__((no_reorder, aligned(16)))
 
 static volatile int rounds, sink;
 
 static PROBED void count_round(void)
 {
 	if (++rounds == ROUNDS)
-		_exit(0);
+		syscall(SYS_exit_group, 0);
 	sink += getppid();
 }
 
@@ -30,7 +33,18 @@ count:
 	goto *steps[rounds % 3];
 }
 
-static PROBED void serve(void)
+static __attribute__((noreturn)) void serve(void);
+
+/* Its last instruction is a call, so its code seems to run on into the entry of serve(). */
+static PROBED IN_ORDER void prepare(void)
+{
+	volatile int *parent = alloca(sizeof(int) * (1 + sink));
+
+	*parent = getppid();
+	serve();
+}
+
+static PROBED IN_ORDER void serve(void)
 {
 	for (;;)
 		if (rounds < ROUNDS / 2)
@@ -41,5 +55,5 @@ static PROBED void serve(void)
 
 int main(void)
 {
-	serve();
+	prepare();
 }

@@ -83,6 +83,7 @@ static __always_inline bool step(struct user_frame *frame, struct bases *bases,
 	if (answer->kind == ANSWER_NONE || answer->kind == ANSWER_OTHER ||
 	    (answer->kind == ANSWER_BY_FP && !bases->fp_known) || slot < frame->sp ||
 	    sp_rule.offset != slot_rule.offset + (s32)sizeof(long) ||
+	    may_be_next_entry(frame, answer->origin) ||
 	    passes_over_fp(frame, slot, rule_for(answer, GPR_FP)) ||
 	    !read_word(&caller, slot, limit) ||
 	    !is_caller(caller, frame->ip, answer->origin, limit) ||

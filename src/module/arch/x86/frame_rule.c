@@ -11,6 +11,7 @@
 
 #define WORD 8
 #define HALT 0xf4
+#define BREAKPOINT 0xcc
 #define FUNCTION_ALIGNMENT 16
 #define MAX_PROLOGUES 3
 #define ENTRIES_A_FETCH 3
@@ -82,7 +83,7 @@ static unsigned long previous_entry(struct scan *scan, unsigned long ip)
 }
 
 /* The bytes may have changed since the search, so each turn of the route is checked. */
-static bool scan_route(struct scan *scan, const struct route *route)
+static bool scan_route(struct scan *scan, const struct route *route, unsigned int reserve)
 {
 	const struct leg *next = &route->legs[route->legs[1].next];
 	const unsigned long origin = route->request.origin;
@@ -90,7 +91,7 @@ static bool scan_route(struct scan *scan, const struct route *route)
 
 	scan_reset(scan);
 	path->ip = origin;
-	while (scan->request.budget) {
+	while (scan->request.budget > reserve) {
 		/* A load searches the stores. */
 		unsigned int cost = 1 + path->stores / STORES_A_DECODE;
 		bool is_last = next == route->legs;
@@ -165,11 +166,13 @@ static bool invert(struct scan *scan, const struct route *route)
 {
 	struct formula *regs = scan->path.regs, sp = regs[GPR_SP], fp = regs[GPR_FP], bx;
 
+	/* At the next function's entry, sp is a word out of step with this one's body. */
+	if (!route->last.sp_lost && (route->last.sp - scan->request.sp_alignment) % STACK_ALIGNMENT)
+		return false;
 	/* Another route may have moved sp by any amount, so a frame record is preferred. */
 	if (is_entry_sp_plus(fp) && fp.offset == -WORD && same(home_of(scan, GPR_FP), fp))
 		scan->slot = plus(initial(GPR_FP), WORD);
-	else if (is_entry_sp_plus(sp) && sp.offset < 0 && !route->last.sp_lost &&
-		 !((route->last.sp - scan->request.sp_alignment) % STACK_ALIGNMENT))
+	else if (is_entry_sp_plus(sp) && sp.offset < 0 && !route->last.sp_lost)
 		scan->slot = plus(initial(GPR_SP), -sp.offset);
 	else
 		return false;
@@ -213,7 +216,7 @@ static bool try_routes(struct scan *scan, struct route *route, unsigned int rese
 			break;
 
 		restart_evidence(&scan->memory);
-		if (scan_route(scan, route) &&
+		if (scan_route(scan, route, route->request.goal ? reserve : 0) &&
 		    (route->request.goal ? invert(scan, route) : returns_by_slot(scan, route)))
 			return true;
 		/* The search's own bytes are overwritten, so a failure cannot be kept. */
@@ -263,6 +266,10 @@ bool find_frame_rule(struct scan *scan, struct route *route)
 	}
 	if (!found)
 		scan_reset(scan);
+	/* A route from a prologue ends before the code here, which may yet give a better one. */
+	else if (route->request.goal &&
+		 (!fetch_code(&scan->memory, scan->request.ip, &bytes) || *bytes == BREAKPOINT))
+		scan->memory.evidence.next = NULL;
 	scan->origin.guessed = found && route->request.to_body;
 	scan->origin.fp_is_data = fp_is_data;
 	return found;

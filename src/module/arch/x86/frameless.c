@@ -105,7 +105,6 @@ static bool calls_entry(struct user_walk *walk, unsigned long slot, unsigned lon
 	struct scan *scan = walk->tally->scan;
 	unsigned long entry = walk->frame.ip - scan->origin.from_entry;
 
-	scan->memory.evidence.next = NULL;
 	/* An indirect call cannot tell against a rule, nor for a guess. */
 	if (!scan->origin.guessed &&
 	    (!read_user(&before, caller - sizeof(before), sizeof(before)) ||
@@ -114,11 +113,17 @@ static bool calls_entry(struct user_walk *walk, unsigned long slot, unsigned lon
 	return call_leads_to(caller, entry, &none_known, &scan->memory);
 }
 
+/* At a uprobe, some kernels take the word at sp for the caller. */
+static bool kernel_may_add_caller(const struct user_walk *walk)
+{
+	return walk->frame.interrupted && walk->uprobes.hit;
+}
+
 static void go_to_caller(struct user_walk *walk, unsigned long caller, bool by_record)
 {
 	struct registers *regs = &walk->registers;
 
-	if (!by_record || (walk->frame.interrupted && walk->uprobes.hit))
+	if (!by_record || kernel_may_add_caller(walk))
 		fixup_repaired(walk->tally, FIXUP_FRAMELESS);
 	regs->known &= STACK_BASES;
 	walk->frame = (struct user_frame){
@@ -126,6 +131,15 @@ static void go_to_caller(struct user_walk *walk, unsigned long caller, bool by_r
 		.fp = regs->known & BIT(GPR_FP) ? regs->value[GPR_FP] : 0,
 		.under_record = by_record,
 	};
+}
+
+static unsigned int failed_loads(const struct scan *scan, const struct registers *regs)
+{
+	unsigned int lost, count = 0;
+
+	for (lost = USER_TRACKED & ~regs->known; lost; lost &= lost - 1)
+		count += scan->path.regs[__ffs(lost)].loaded;
+	return count;
 }
 
 static bool step_by_rule(struct user_walk *walk)
@@ -144,6 +158,7 @@ static bool step_by_rule(struct user_walk *walk)
 		return false;
 
 	scan_advance(scan, regs);
+	charge(walk, failed_loads(scan, regs) * FAULT_COST);
 	regs->value[GPR_SP] = sp;
 	go_to_caller(walk, caller, follows_record(frame, slot, scan->slot, rules[GPR_FP]));
 	walk->frame.may_not_return = scan->origin.from_entry;
@@ -195,7 +210,8 @@ static bool kernel_would_go_on(const struct user_walk *walk)
 {
 	unsigned long record[2];
 
-	return read_user_words(walk, record, walk->frame.fp, ARRAY_SIZE(record));
+	return kernel_may_add_caller(walk) ||
+	       read_user_words(walk, record, walk->frame.fp, ARRAY_SIZE(record));
 }
 
 enum step frameless_step(struct user_walk *walk)
@@ -207,9 +223,15 @@ enum step frameless_step(struct user_walk *walk)
 	regs->value[GPR_SP] = walk->frame.sp;
 	regs->value[GPR_FP] = walk->frame.fp;
 	finding = find_rule(walk);
-	if (finding == RULE_FOUND && step_by_rule(walk))
-		return STEP_TAKEN;
 	tally->scan->memory.evidence.next = NULL;
+	if (finding == RULE_FOUND) {
+		if (may_be_next_entry(&walk->frame, tally->scan->origin) && step_from_entry(walk))
+			return STEP_TAKEN;
+		if (step_by_rule(walk))
+			return STEP_TAKEN;
+		/* It may have failed at a read. */
+		charge(walk, FAULT_COST);
+	}
 	if (step_from_entry(walk))
 		return STEP_TAKEN;
 

@@ -20,6 +20,7 @@
 /* A function's rare parts are kept apart, side by side with those of other functions. */
 #define NEAR 32768
 #define BYTES_A_RANK 384
+#define LINKS_A_DECODE 16
 
 enum doubt { DOUBT_USED_CALL = 1, DOUBT_CALL = 2, DOUBT_CASE = 2, DOUBT_SUSPECT = 8 };
 
@@ -372,13 +373,14 @@ void route_begin(struct route *route, struct memory *memory)
 	});
 }
 
-/* Only legs that have left their queues are on a route. */
-static void link_route(struct route *route, unsigned int last)
+/* Only legs that have left their queues are on a route. Returns their number. */
+static unsigned int link_route(struct route *route, unsigned int last)
 {
-	unsigned int index, next = 0;
+	unsigned int index, next = 0, count = 0;
 
-	for (index = last; index; next = index, index = route->legs[index].previous)
+	for (index = last; index; next = index, index = route->legs[index].previous, count++)
 		route->legs[index].next = next;
+	return count;
 }
 
 bool route_next(struct route *route, struct memory *memory, unsigned int *budget)
@@ -393,7 +395,9 @@ bool route_next(struct route *route, struct memory *memory, unsigned int *budget
 		route->queues[route->rank].first = route->legs[index].next;
 		if (!was_seen(route, route->legs[index].start, true) &&
 		    follow_leg(route, memory, index, budget)) {
-			link_route(route, index);
+			unsigned int cost = link_route(route, index) / LINKS_A_DECODE;
+
+			*budget -= min(*budget, cost);
 			return true;
 		}
 	}

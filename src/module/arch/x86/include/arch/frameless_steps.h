@@ -36,4 +36,11 @@ static __always_inline bool passes_over_fp(const struct user_frame *frame, unsig
 	return !fp_rule.loaded && frame->fp >= frame->sp && frame->fp < slot;
 }
 
+/* A route from a prologue can run off its function's end, and into the next one. */
+static __always_inline bool may_be_next_entry(const struct user_frame *frame,
+					      struct rule_origin origin)
+{
+	return frame->interrupted && origin.from_entry && !IS_ALIGNED(frame->sp, STACK_ALIGNMENT);
+}
+
 #endif
