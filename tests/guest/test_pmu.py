@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Samples from the PMU, which QEMU emulates only for arm64."""
+"""Samples from the PMU, which QEMU emulates only for arm64, and of idle CPUs there."""
 
 from collections import Counter
 
 import pytest
 
 from rig.cache import run
-from rig.module import insmod
+from rig.module import insmod, switch, total
 from rig.profile import KernelSymbols
 
 pytestmark = pytest.mark.kernels("arm64")
@@ -31,3 +31,18 @@ def test_leaves_have_their_callers(guest, kernel, record_property):
     for leaf, caller in CALLS.items():
         assert stock[leaf] and caller not in stock[leaf]
         assert list(loaded[leaf]) == [caller]
+
+
+@pytest.mark.parametrize("cpu", [0, 1])
+def test_idle_stacks_end_where_the_kernels_do(guest, cpu):
+    """On 5.10, an idle task's last record has a null return address, which is signed."""
+    def outermost():
+        stacks = [line.split() for line in guest.run(f"cycles {cpu}").splitlines()]
+        return Counter(stack[-1] for stack in stacks).most_common(1)[0][0]
+
+    stock = outermost()
+    guest.run(insmod())
+    assert outermost() == stock
+    switch(guest, dry_run=1)
+    outermost()
+    assert total(guest, "mismatched") == 0 < total(guest, "compared")

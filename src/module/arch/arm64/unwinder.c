@@ -143,5 +143,6 @@ bool unwinder_step(struct unwinder *unwinder)
 	}
 	frame->sp = fp + FRAME_RECORD_SIZE;
 	unwinder_return_to(unwinder, record[1], record[0]);
-	return record[0] || record[1];
+	/* Even a null return address may have been signed. */
+	return frame->fp || frame->ip;
 }
