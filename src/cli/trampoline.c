@@ -7,7 +7,7 @@
 struct trampoline trampoline_attach(const char *program)
 {
 	struct trampoline trampoline;
-	struct symbol traced = symbol_find(TRACED_FUNCTION);
+	struct symbol traced = symbol_find(TRACED_FUNCTION), called;
 
 	oracle_use(test_lock);
 	trampoline.callers = callers_of(traced);
@@ -15,8 +15,14 @@ struct trampoline trampoline_attach(const char *program)
 
 	symbols_watch_bpf();
 	trampoline.observer = observe_with(program);
-	trampoline.code = symbol_at(return_address_of(program_code(program)));
+	called = program_code(program);
+	trampoline.code = symbol_at(return_address_of(called));
 	if (!trampoline.code.name)
 		skip("the BPF trampoline has no symbol");
+	/* The kernel announces a page for a trampoline, though the program may lie within that. */
+	if (called.start - trampoline.code.start < trampoline.code.size) {
+		trampoline.code.size = called.start - trampoline.code.start;
+		symbol_add(called.name, called.start, called.size);
+	}
 	return trampoline;
 }

@@ -35,7 +35,8 @@ def answers(booted, kernel, request):
 def comparable(answer):
     """What follows a wrong step is whatever the stack held, and generated code moves."""
     frames = zip(answer.get("seen", []), answer.get("true", []))
-    right_frames = list(takewhile(lambda pair: pair[0].startswith(pair[1]), frames))
+    right_frames = list(takewhile(lambda pair: pair[1] in (pair[0], pair[0].partition("+")[0]),
+                                  frames))
     return answer | {"seen": len(right_frames), "true": len(answer.get("true", []))}
 
 
@@ -65,6 +66,7 @@ def test_case(answers, guest, kernel, case):
     assert comparable(unloaded) == comparable(stock)
     if stock["result"] == "wrong":
         assert stock["seen"] != stock["true"]
+        assert case not in ("fentry", "fexit") or stock["true"][0].startswith("bpf_prog_")
         assert stock["repaired_by"] and set(stock["repaired_by"]) <= set(FIXUPS)
 
 
