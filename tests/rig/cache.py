@@ -11,6 +11,8 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parents[2]
 _USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 CACHE = Path(os.environ.get("CALLCHAIN_FIX_CACHE") or _USER_CACHE / "callchain_fix").resolve()
+# In the name of what is built from the checkout, so that several checkouts can share the cache.
+OWN = hashlib.sha256(bytes(CHECKOUT)).hexdigest()[:8]
 
 
 class RigError(Exception):

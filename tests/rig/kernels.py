@@ -8,7 +8,7 @@ from fnmatch import fnmatch
 from functools import cache, cached_property
 from pathlib import Path
 
-from .cache import CHECKOUT, RigError, cached, run, say
+from .cache import CHECKOUT, OWN, RigError, cached, run, say
 from .debian import Archive, run_in_root
 from .machines import MACHINES
 
@@ -153,7 +153,7 @@ class Kernel:
             run(self.machine.tool("strip"), "--strip-debug", work / "callchain_fix.ko")
 
         inputs = [(path, (CHECKOUT / path).read_bytes()) for path in module_sources()]
-        return cached(f"{self.name}/module-{self.image.stat().st_mtime_ns}", inputs, build,
+        return cached(f"{self.name}/module-{OWN}-{self.image.stat().st_mtime_ns}", inputs, build,
                       incremental=True) / "callchain_fix.ko"
 
     @cached_property
@@ -163,8 +163,8 @@ class Kernel:
                                   work)
 
         inputs = [(path.name, path.read_bytes()) for path in sorted(TEST_MODULES.iterdir())]
-        return list(cached(f"{self.name}/test-modules", [self.image.stat().st_mtime, inputs],
-                           build).glob("*.ko"))
+        return list(cached(f"{self.name}/test-modules-{OWN}",
+                           [self.image.stat().st_mtime, inputs], build).glob("*.ko"))
 
 
 def module_sources():
