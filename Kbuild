@@ -4,24 +4,31 @@ obj-m := callchain_fix.o
 
 arch_dir := $(if $(CONFIG_X86),x86,$(if $(CONFIG_ARM64),arm64))
 
-callchain_fix-y := $(addprefix src/module/, \
-	main.o compare.o fixups.o hooks.o scan.o self_test.o symbols.o sysfs.o wrappers.o \
-	user/walk.o user/restorers.o user/return_address.o user/user_caller.o)
-callchain_fix-y += $(addprefix src/module/kernel/, \
-	walk.o bpf_symbols.o duplicate_top.o return_hooks.o syscall_stack.o)
-callchain_fix-$(CONFIG_UPROBES) += $(addprefix src/module/user/, \
-	return_slots.o uprobe_state.o uprobe_step.o uretprobe.o)
+in = $(addprefix src/module/$(1)/,$(2))
+in_arch = $(call in,arch/$(arch_dir)/$(1),$(2))
 
-arch_objects-y := decode.o evidence.o execute.o fexit_repeat.o kernel_walk.o kretprobe.o machine.o \
-	memory.o needs.o signal_frames.o unlisted_data.o unwinder.o user_code.o
-arch_objects-$(CONFIG_ARM64) += callers.o
-arch_objects-$(CONFIG_X86) += call_site.o fast_unwind_kernel.o fast_unwind_user.o jit_code.o jit_frame.o \
-	jit_frames.o kernel_caller.o kprobe_copy.o probe_code.o probe_frames.o scan_cache.o
-arch_objects-$(CONFIG_X86_32) += jit_code_32.o
-arch_objects-$(CONFIG_X86_64) += fast_unwind_frameless.o frame_rule.o frameless.o route.o user_regs.o
-arch_objects-$(and $(CONFIG_X86),$(CONFIG_UPROBES)) += stack_dump.o
-callchain_fix-y += $(addprefix src/module/arch/$(arch_dir)/,$(arch_objects-y))
-callchain_fix-$(CONFIG_X86) += src/module/kernel/kernel_ip.o
+callchain_fix-y := $(call in,core,main.o compare.o fixups.o hooks.o self_test.o symbols.o sysfs.o \
+	wrappers.o)
+callchain_fix-y += $(call in,kernel,walk.o bpf_symbols.o duplicate_top.o return_hooks.o \
+	syscall_stack.o)
+callchain_fix-y += $(call in,user,walk.o restorers.o return_address.o user_caller.o)
+callchain_fix-y += $(call in,rules,scan.o)
+callchain_fix-y += $(call in,arch/$(arch_dir),machine.o needs.o)
+callchain_fix-y += $(call in_arch,insn,decode.o execute.o memory.o)
+callchain_fix-y += $(call in_arch,kernel,walk.o evidence.o fexit_repeat.o kretprobe.o \
+	unlisted_data.o unwinder.o)
+callchain_fix-y += $(call in_arch,user,signal_frames.o user_code.o)
+callchain_fix-$(CONFIG_UPROBES) += $(call in,user,return_slots.o uprobe_state.o uprobe_step.o \
+	uretprobe.o)
+
+callchain_fix-$(CONFIG_ARM64) += $(call in_arch,kernel,callers.o)
+callchain_fix-$(CONFIG_X86) += $(call in,kernel,kernel_ip.o) $(call in_arch,insn,call_site.o) \
+	$(call in_arch,kernel,fast_unwind.o jit_code.o jit_frame.o jit_frames.o kernel_caller.o \
+	kprobe_copy.o probe_code.o probe_frames.o) $(call in_arch,user,fast_unwind_user.o scan_cache.o)
+callchain_fix-$(CONFIG_X86_32) += $(call in_arch,kernel,jit_code_32.o)
+callchain_fix-$(CONFIG_X86_64) += $(call in_arch,insn,frame_rule.o path_search.o) \
+	$(call in_arch,user,user_regs.o frameless.o fast_unwind_frameless.o)
+callchain_fix-$(and $(CONFIG_X86),$(CONFIG_UPROBES)) += $(call in_arch,user,stack_dump.o)
 
 # Cleaning has no configuration.
 ifneq ($(if $(arch_dir),,$(CONFIG_MODULES)),)

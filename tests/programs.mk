@@ -54,28 +54,28 @@ $(CLI_BUILD)/guest/check-global: tests/cases/global_state.c \
 	$(CC) $(cli_flags) $(CFLAGS) -Werror -static $^ $(cli_libraries) -o $@
 
 # tests/host/NAME.c tests the module's NAME.c.
-vpath %.c src/module src/module/user src/module/arch/x86
+vpath %.c $(addprefix src/module/,rules user arch/x86/insn arch/x86/kernel)
 host_includes = -Itests/host/include -Iinclude -Isrc/module/arch/$(host_arch)/include
 host_arch = $(if $(findstring arm64,$@),arm64,x86)
 host_headers := $(wildcard tests/host/include/*.h tests/host/include/*/*.h include/*/*.h \
-	src/module/arch/*/*.h src/module/arch/*/include/*/*.h)
+	src/module/arch/*/*/*.h src/module/arch/*/include/*/*.h)
 build_for_host = mkdir -p $(@D) && $(CC) -O1 -g -Wall -Werror -fsanitize=address,undefined \
 	-fno-sanitize-recover=all $(host_includes) $(filter %.c,$^) $(host_libraries) -o $@
 
 build/host/%: tests/host/%.c %.c $(host_headers)
 	$(build_for_host)
 
-build/host/arm64: tests/host/arm64.c src/module/scan.c $(host_headers) \
-		$(addprefix src/module/arch/arm64/,decode.c execute.c)
+build/host/arm64: tests/host/arm64.c src/module/rules/scan.c $(host_headers) \
+		$(addprefix src/module/arch/arm64/insn/,decode.c execute.c)
 	$(build_for_host)
 
 build/host/scan: decode.c execute.c
-build/host/frame_rule: src/module/scan.c route.c decode.c execute.c
+build/host/frame_rule: src/module/rules/scan.c path_search.c decode.c execute.c
 build/host/frame_rule: host_libraries := -ldw -lelf
 build/host/decode build/host/arm64: host_libraries := -lcapstone -lelf
 
-build/fuzz-scan: tests/fuzz/scan.c src/module/scan.c $(host_headers) \
-		$(addprefix src/module/arch/x86/,execute.c decode.c call_site.c route.c frame_rule.c)
+build/fuzz-scan: tests/fuzz/scan.c src/module/rules/scan.c $(host_headers) \
+		$(addprefix src/module/arch/x86/insn/,execute.c decode.c call_site.c path_search.c frame_rule.c)
 	$(CLANG) -O1 -g -Wall -Werror -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
 		$(host_includes) $(filter %.c,$^) -o $@
 

@@ -11,10 +11,10 @@ enum comparison { WALKS_NOT_COMPARED, WALKS_AGREE, WALKS_DIFFER };
 
 /* Returns false, with nothing stored, to leave the stack to the kernel. */
 static __always_inline bool own_walk(enum hook_id hook, struct perf_callchain_entry_ctx *chain,
-				     struct pt_regs *regs, struct tally *tally)
+				     struct pt_regs *regs, struct walk_context *context)
 {
-	return hook == HOOK_KERNEL_WALK ? kernel_walk(chain, regs, tally) :
-					  user_walk(chain, regs, tally);
+	return hook == HOOK_KERNEL_WALK ? kernel_walk(chain, regs, context) :
+					  user_walk(chain, regs, context);
 }
 
 static __always_inline void stock_walk(enum hook_id hook, struct perf_callchain_entry_ctx *chain,
@@ -28,6 +28,6 @@ static __always_inline void stock_walk(enum hook_id hook, struct perf_callchain_
 
 /* Takes each, and leaves the kernel's in @chain. */
 enum comparison compare_walks(enum hook_id hook, struct perf_callchain_entry_ctx *chain,
-			      struct pt_regs *regs, struct tally *tally);
+			      struct pt_regs *regs, struct walk_context *context);
 
 #endif

@@ -35,7 +35,7 @@
 #error "callchain_fix cannot run with CONFIG_ARM64_BTI_KERNEL or CONFIG_CFI"
 #endif
 
-/* There the graph tracer's records have a frame pointer, but its lookup does not use it. */
+/* 5.10 keeps a frame pointer in the graph tracer's records, but matches them by order. */
 #if defined(CONFIG_FUNCTION_GRAPH_TRACER) && !defined(HAVE_GRAPH_RECORD_SLOT)
 #define GRAPH_HOOKS_BY_ORDER
 #endif

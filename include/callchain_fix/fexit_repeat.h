@@ -12,11 +12,11 @@
 static inline bool skip_to_caller(struct kernel_walk *walk, struct unwinder *caller, bool found)
 {
 	if (!found || !kretprobe_recover(walk, caller)) {
-		fixup_gave_up(walk->tally, FIXUP_FEXIT_REPEAT);
+		fixup_gave_up(walk->context, FIXUP_FEXIT_REPEAT);
 		return false;
 	}
 	walk->unwinder = *caller;
-	fixup_repaired(walk->tally, FIXUP_FEXIT_REPEAT);
+	fixup_repaired(walk->context, FIXUP_FEXIT_REPEAT);
 	return true;
 }
 

@@ -58,7 +58,7 @@ enum walk_mode {
  * What the fixups did to one stack, as masks of BIT(fixup_id). @active and @mode are read once,
  * so a parameter that changes during a walk does not change that walk.
  */
-struct tally {
+struct walk_context {
 	unsigned long active;
 	unsigned long repaired;
 	unsigned long gave_up;
@@ -106,24 +106,24 @@ static __always_inline bool arch_has(enum fixup_id id)
 	return IS_ENABLED(CONFIG_X86) || (id != FIXUP_FAST_UNWIND && id != FIXUP_STACK_DUMP);
 }
 
-static __always_inline bool fixup_on(const struct tally *tally, enum fixup_id id)
+static __always_inline bool fixup_on(const struct walk_context *context, enum fixup_id id)
 {
-	return arch_has(id) && tally->active & BIT(id);
+	return arch_has(id) && context->active & BIT(id);
 }
 
-static inline bool walk_is_wanted(const struct tally *tally, unsigned long fixups)
+static inline bool walk_is_wanted(const struct walk_context *context, unsigned long fixups)
 {
-	return tally->active & fixups || tally->mode == MODE_SELF_TEST;
+	return context->active & fixups || context->mode == MODE_SELF_TEST;
 }
 
-static inline void fixup_repaired(struct tally *tally, enum fixup_id id)
+static inline void fixup_repaired(struct walk_context *context, enum fixup_id id)
 {
-	tally->repaired |= BIT(id);
+	context->repaired |= BIT(id);
 }
 
-static inline void fixup_gave_up(struct tally *tally, enum fixup_id id)
+static inline void fixup_gave_up(struct walk_context *context, enum fixup_id id)
 {
-	tally->gave_up |= BIT(id);
+	context->gave_up |= BIT(id);
 }
 
 #endif

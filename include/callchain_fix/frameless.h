@@ -18,7 +18,7 @@ bool fast_unwind_frameless(struct user_walk *walk, struct perf_callchain_entry_c
 
 static __always_inline bool is_frameless(const struct user_walk *walk)
 {
-	return fixup_on(walk->tally, FIXUP_FRAMELESS) && walk->word_size == sizeof(u64);
+	return fixup_on(walk->context, FIXUP_FRAMELESS) && walk->word_size == sizeof(u64);
 }
 
 #endif

@@ -10,7 +10,7 @@
 
 struct kernel_walk {
 	struct unwinder unwinder;
-	struct tally *tally;
+	struct walk_context *context;
 	/* The frame before this one, and the last one that was interrupted. */
 	unsigned long previous_ip;
 	struct kernel_frame last_trap;
@@ -23,8 +23,9 @@ static inline void drop_frames(struct perf_callchain_entry_ctx *chain, unsigned 
 }
 
 /* Returns false, with nothing stored, to leave the stack to the kernel. */
-bool kernel_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs, struct tally *tally);
-void kernel_walk_begin(struct kernel_walk *walk, struct tally *tally);
+bool kernel_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs,
+		 struct walk_context *context);
+void kernel_walk_begin(struct kernel_walk *walk, struct walk_context *context);
 bool kernel_walk_step(struct kernel_walk *walk);
 /* After a step. Returns false if the chain must end before the frame. */
 bool kernel_walk_settle(struct kernel_walk *walk);
@@ -53,6 +54,6 @@ void fexit_repeat_settle(struct kernel_walk *walk);
 
 /* Whether BPF may have been given the registers of a system call, and where to start instead. */
 bool syscall_stack_may_act(struct pt_regs *regs);
-bool syscall_stack_find(struct pt_regs *start, struct tally *tally);
+bool syscall_stack_find(struct pt_regs *start, struct walk_context *context);
 
 #endif

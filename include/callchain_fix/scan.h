@@ -18,7 +18,7 @@
 #define ALL_REGISTERS (BIT(GPR_COUNT) - 1)
 
 /* Register @base at the start, plus @offset; if @loaded, the word there, plus @addend. */
-struct formula {
+struct register_rule {
 	s32 offset;
 	s16 addend;
 	u8 base;
@@ -57,11 +57,11 @@ struct scan_request {
 };
 
 /* The machine, on one way through the code. */
-struct scan_path {
+struct scan_state {
 	unsigned long ip;
-	struct formula regs[GPR_COUNT];
+	struct register_rule regs[GPR_COUNT];
 	/* On x86, the highest sp at a call that may never return. */
-	struct formula call_sp;
+	struct register_rule call_sp;
 	u8 stores;
 	/* The last thing done to the stack was to give the caller's frame pointer back. */
 	bool leaving;
@@ -71,7 +71,7 @@ struct scan_path {
 struct rule_origin {
 	/* If they come from the prologue, how far the address is from the entry. */
 	u16 from_entry;
-	/* No route leads from there to the address, so only a call of that entry proves them. */
+	/* No path leads from there to the address, so only a call of that entry proves them. */
 	bool guessed;
 	/* The function uses the frame pointer for something else. */
 	bool fp_is_data;
@@ -85,20 +85,20 @@ struct scan {
 	 * The results: the registers after the return, its slot, and where it goes. An address that
 	 * stays in the link register has no slot; then that is a word at or below the frame's last.
 	 */
-	struct scan_path path;
-	struct formula slot, target;
+	struct scan_state state;
+	struct register_rule slot, target;
 	struct rule_origin origin;
 
 	unsigned int pending_count, run_count;
 	u8 next_base;
-	struct scan_path pending[SCAN_PENDING];
+	struct scan_state pending[SCAN_PENDING];
 	struct { unsigned long start, end; } runs[SCAN_RUNS];
-	struct { struct formula address, value; } stores[SCAN_STORES];
+	struct { struct register_rule address, value; } stores[SCAN_STORES];
 };
 
 /* Set @scan->request and open @scan->memory first. Returns false if no way out was found. */
 bool scan_code(struct scan *scan);
-bool evaluate(const struct scan *scan, struct formula value, const struct registers *start,
+bool evaluate(const struct scan *scan, struct register_rule value, const struct registers *start,
 	      unsigned long *result);
 /* Changes the registers at the start into those after the return. */
 void scan_advance(const struct scan *scan, struct registers *regs);

@@ -31,7 +31,7 @@ struct answer {
 	enum answer_kind kind : 8;
 	struct rule_origin origin;
 	const unsigned long *evidence_end;
-	struct formula slot, target, tracked[MAX_TRACKED];
+	struct register_rule slot, target, tracked[MAX_TRACKED];
 	unsigned long evidence[];
 };
 

@@ -14,14 +14,14 @@
 
 enum outcome { GO_ON, DEAD_END, FOUND };
 
-static const struct formula unknown = { .base = GPR_NONE };
+static const struct register_rule unknown = { .base = GPR_NONE };
 
-static inline bool same(struct formula one, struct formula other)
+static inline bool same(struct register_rule one, struct register_rule other)
 {
 	return !memcmp(&one, &other, sizeof(one));
 }
 
-static inline struct formula plus(struct formula value, s64 amount)
+static inline struct register_rule plus(struct register_rule value, s64 amount)
 {
 	amount += value.loaded ? value.addend : value.offset;
 	if (value.base == GPR_NONE || amount < -LARGEST_OFFSET || amount > LARGEST_OFFSET ||
@@ -34,15 +34,15 @@ static inline struct formula plus(struct formula value, s64 amount)
 	return value;
 }
 
-static inline bool is_on_stack(struct formula address)
+static inline bool is_on_stack(struct register_rule address)
 {
 	return !address.loaded &&
 	       (address.base >= FIRST_ANONYMOUS_BASE || STACK_BASES & BIT(address.base));
 }
 
-static inline struct formula load(const struct scan *scan, struct formula address)
+static inline struct register_rule load(const struct scan *scan, struct register_rule address)
 {
-	unsigned int i = scan->path.stores;
+	unsigned int i = scan->state.stores;
 
 	while (i--)
 		if (same(scan->stores[i].address, address))
@@ -53,9 +53,10 @@ static inline struct formula load(const struct scan *scan, struct formula addres
 	return address;
 }
 
-static inline enum outcome store(struct scan *scan, struct formula address, struct formula value)
+static inline enum outcome store(struct scan *scan, struct register_rule address,
+				 struct register_rule value)
 {
-	u8 *count = &scan->path.stores;
+	u8 *count = &scan->state.stores;
 
 	if (!is_on_stack(address))
 		return GO_ON;
@@ -66,13 +67,13 @@ static inline enum outcome store(struct scan *scan, struct formula address, stru
 	return GO_ON;
 }
 
-static inline void assign(struct scan *scan, unsigned int reg, struct formula value)
+static inline void assign(struct scan *scan, unsigned int reg, struct register_rule value)
 {
 	/* A base of its own lets the pushes and pops that follow still pair up. */
 	if (reg == GPR_SP && value.base == GPR_NONE && scan->next_base < U8_MAX)
 		value.base = scan->next_base++;
 	if (reg < GPR_COUNT)
-		scan->path.regs[reg] = value;
+		scan->state.regs[reg] = value;
 }
 
 static inline void clobber(struct scan *scan, unsigned int mask)
@@ -96,7 +97,7 @@ static inline enum outcome go_to(struct scan *scan, unsigned long ip)
 {
 	if (scan->run_count == SCAN_RUNS || was_visited(scan, ip))
 		return DEAD_END;
-	scan->path.ip = ip;
+	scan->state.ip = ip;
 	scan->runs[scan->run_count].start = ip;
 	scan->runs[scan->run_count++].end = ip;
 	return GO_ON;
@@ -106,14 +107,14 @@ static inline void branch(struct scan *scan, unsigned long ip)
 {
 	if (scan->pending_count == SCAN_PENDING || was_visited(scan, ip))
 		return;
-	scan->pending[scan->pending_count] = scan->path;
+	scan->pending[scan->pending_count] = scan->state;
 	scan->pending[scan->pending_count++].ip = ip;
 }
 
 static inline void pass_instruction(struct scan *scan, unsigned int length)
 {
-	scan->path.ip += length;
-	scan->runs[scan->run_count - 1].end = scan->path.ip;
+	scan->state.ip += length;
+	scan->runs[scan->run_count - 1].end = scan->state.ip;
 }
 
 /* Puts the path at the request's address, with nothing done yet. */

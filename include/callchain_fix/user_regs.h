@@ -10,10 +10,10 @@
 #ifdef CONFIG_X86_64
 /* @sampled is what the kernel chose: NULL, the task's live registers, or a copy of them. */
 void user_regs_complete(struct pt_regs *sampled, const struct pt_regs *interrupted,
-			struct tally *tally);
+			struct walk_context *context);
 #else
 static inline void user_regs_complete(struct pt_regs *sampled, const struct pt_regs *interrupted,
-				      struct tally *tally)
+				      struct walk_context *context)
 {
 }
 #endif

@@ -38,7 +38,7 @@ struct user_walk {
 	struct user_frame frame;
 	unsigned int word_size;
 	struct pt_regs *regs;
-	struct tally *tally;
+	struct walk_context *context;
 	struct uprobe_state uprobes;
 	struct return_slots returns;
 	/* For scans: the frame's registers, and how many frames and instructions are left. */
@@ -51,7 +51,8 @@ struct user_walk {
 };
 
 /* Returns false, with nothing stored, to leave the stack to the kernel. */
-bool user_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs, struct tally *tally);
+bool user_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs,
+	       struct walk_context *context);
 
 bool read_user_words(const struct user_walk *walk, unsigned long *words, unsigned long address,
 		     unsigned int count);
@@ -61,9 +62,9 @@ static inline unsigned long user_word(const struct user_walk *walk, unsigned lon
 	return walk->word_size == sizeof(long) ? value : (u32)value;
 }
 
-static __always_inline struct scan_cache *cache_of(const struct tally *tally)
+static __always_inline struct scan_cache *cache_of(const struct walk_context *context)
 {
-	return fixup_on(tally, FIXUP_FAST_UNWIND) ? tally->cache : NULL;
+	return fixup_on(context, FIXUP_FAST_UNWIND) ? context->cache : NULL;
 }
 
 /* What fast_unwind_user() did. The last two are on behalf of user_caller, which must be on. */
@@ -112,7 +113,8 @@ bool is_restorer(const struct user_walk *walk, const struct user_frame *frame);
 enum step signal_frames_step(struct user_walk *walk);
 
 /* Restores the pending uretprobes' slots in a copy of @size bytes of the stack at @from. */
-void stack_dump_repair(void *copy, unsigned long from, unsigned long size, struct tally *tally);
+void stack_dump_repair(void *copy, unsigned long from, unsigned long size,
+		       struct walk_context *context);
 
 #ifdef CONFIG_UPROBES
 void uretprobe_begin(struct user_walk *walk);

@@ -11,7 +11,7 @@
 static const u8 *input;
 static size_t input_size;
 static struct scan scan;
-static struct route route;
+static struct path_search search;
 static unsigned int fetches;
 
 /* The bytes end where the input does, so ASan sees any read past them. */
@@ -49,7 +49,7 @@ static void try_frame_rule(u8 choices)
 		.may_not_return = choices & 4, .sp_alignment = choices & 8, .budget = RULE_BUDGET,
 	};
 	memory_open(&scan.memory, 8, 0);
-	if (find_frame_rule(&scan, &route))
+	if (find_frame_rule(&scan, &search))
 		use_results();
 	assert(scan.request.budget <= RULE_BUDGET);
 	/* The most for one unit of the budget is a read and three looks for a prologue. */

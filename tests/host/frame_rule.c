@@ -30,7 +30,7 @@ static const char *const names[] = {
 static const u8 *text;
 static GElf_Phdr segment;
 static struct scan scan;
-static struct route route;
+static struct path_search search;
 static unsigned long totals[OUTCOMES];
 
 unsigned int fetch_code(struct memory *memory, unsigned long ip, const u8 **bytes)
@@ -49,7 +49,7 @@ bool fetch_word(const struct memory *memory, unsigned long address, unsigned lon
 /* A rule may also leave the frame pointer unknown, or read a copy that is as good. */
 static bool restores_fp(Dwarf_Frame *row, bool after_call)
 {
-	struct formula fp = scan.path.regs[GPR_FP];
+	struct register_rule fp = scan.state.regs[GPR_FP];
 	Dwarf_Op room[3], *ops;
 	size_t count;
 
@@ -69,7 +69,7 @@ static bool has_rule(unsigned long ip, bool after_call, unsigned int sp_alignmen
 		.sp_alignment = sp_alignment, .budget = RULE_BUDGET,
 	};
 	memory_open(&scan.memory, 8, 0);
-	return find_frame_rule(&scan, &route);
+	return find_frame_rule(&scan, &search);
 }
 
 static enum outcome judge(Dwarf_Frame *row, unsigned long ip, bool after_call)

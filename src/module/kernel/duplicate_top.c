@@ -7,8 +7,8 @@
 
 bool duplicate_top_drops(struct kernel_walk *walk)
 {
-	if (!fixup_on(walk->tally, FIXUP_DUPLICATE_TOP))
+	if (!fixup_on(walk->context, FIXUP_DUPLICATE_TOP))
 		return false;
-	fixup_repaired(walk->tally, FIXUP_DUPLICATE_TOP);
+	fixup_repaired(walk->context, FIXUP_DUPLICATE_TOP);
 	return true;
 }

@@ -5,13 +5,13 @@
 
 bool kernel_ip_adds(struct kernel_walk *walk, unsigned long ip)
 {
-	if (!fixup_on(walk->tally, FIXUP_KERNEL_IP))
+	if (!fixup_on(walk->context, FIXUP_KERNEL_IP))
 		return false;
 
 	/* A return hook's trampoline is no caller. The unwinder finds the one that it hides. */
 	if (is_return_hook(ip))
 		return false;
 
-	fixup_repaired(walk->tally, FIXUP_KERNEL_IP);
+	fixup_repaired(walk->context, FIXUP_KERNEL_IP);
 	return true;
 }

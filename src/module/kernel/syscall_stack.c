@@ -24,14 +24,14 @@ static bool in_syscall_tracer(unsigned long ip)
 	return in_symbol(SYMBOL_SYSCALL_ENTER, ip) || in_symbol(SYMBOL_SYSCALL_EXIT, ip);
 }
 
-bool syscall_stack_find(struct pt_regs *start, struct tally *tally)
+bool syscall_stack_find(struct pt_regs *start, struct walk_context *context)
 {
 	/* The frames on the way are in no stack, so their repairs do not count. */
-	struct tally uncounted = *tally;
+	struct walk_context uncounted = *context;
 	struct kernel_walk walk;
 	int i;
 
-	if (!fixup_on(tally, FIXUP_SYSCALL_STACK))
+	if (!fixup_on(context, FIXUP_SYSCALL_STACK))
 		return false;
 
 	kernel_walk_begin(&walk, &uncounted);
@@ -40,12 +40,12 @@ bool syscall_stack_find(struct pt_regs *start, struct tally *tally)
 	for (i = 0; i < MAX_TRACER_FRAMES; i++) {
 		if (!kernel_walk_step(&walk)) {
 			if (in_module_space(walk.previous_ip))
-				fixup_gave_up(tally, FIXUP_SYSCALL_STACK);
+				fixup_gave_up(context, FIXUP_SYSCALL_STACK);
 			return false;
 		}
 		if (in_syscall_tracer(walk.previous_ip)) {
 			frame_as_trap(start, &walk.unwinder.frame);
-			fixup_repaired(tally, FIXUP_SYSCALL_STACK);
+			fixup_repaired(context, FIXUP_SYSCALL_STACK);
 			return true;
 		}
 	}

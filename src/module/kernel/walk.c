@@ -9,9 +9,9 @@
 		       BIT(FIXUP_KRETPROBE) | BIT(FIXUP_PROBE_FRAMES) | BIT(FIXUP_FEXIT_REPEAT) | \
 		       BIT(FIXUP_KERNEL_CALLER))
 
-void kernel_walk_begin(struct kernel_walk *walk, struct tally *tally)
+void kernel_walk_begin(struct kernel_walk *walk, struct walk_context *context)
 {
-	walk->tally = tally;
+	walk->context = context;
 	walk->previous_ip = 0;
 	walk->last_trap.regs = NULL;
 }
@@ -41,23 +41,24 @@ bool kernel_walk_step(struct kernel_walk *walk)
 	return kernel_walk_settle(walk);
 }
 
-bool kernel_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs, struct tally *tally)
+bool kernel_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs,
+		 struct walk_context *context)
 {
 	const unsigned int first = chain->entry->nr;
 	struct kernel_walk walk;
 	bool more;
 
-	if (!walk_is_wanted(tally, KERNEL_FIXUPS) || regs_are_empty(regs))
+	if (!walk_is_wanted(context, KERNEL_FIXUPS) || regs_are_empty(regs))
 		return false;
 
-	kernel_walk_begin(&walk, tally);
+	kernel_walk_begin(&walk, context);
 	for (more = kernel_walk_start(&walk, chain, regs); more;)
 		more = kernel_walk_store(&walk, chain);
 	if (!unwinder_is_lost(&walk.unwinder))
 		return true;
 
 	drop_frames(chain, first);
-	tally->gave_up |= tally->repaired;
-	tally->repaired = 0;
+	context->gave_up |= context->repaired;
+	context->repaired = 0;
 	return false;
 }

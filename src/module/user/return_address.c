@@ -30,7 +30,7 @@ bool fp_is_frame(struct user_walk *walk)
 
 bool was_just_called(struct user_walk *walk, unsigned long *slot, unsigned long *caller)
 {
-	struct memory *memory = &walk->tally->scan->memory;
+	struct memory *memory = &walk->context->scan->memory;
 	const struct user_frame *frame = &walk->frame;
 
 	return frame->interrupted && return_at_entry(&walk->registers, memory, slot, caller) &&

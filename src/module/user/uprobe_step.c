@@ -28,7 +28,7 @@ void uprobe_step_recover(struct user_walk *walk)
 	const struct uprobe_state *uprobes = &walk->uprobes;
 	struct user_frame *frame = &walk->frame;
 
-	if (!fixup_on(walk->tally, FIXUP_UPROBE_STEP))
+	if (!fixup_on(walk->context, FIXUP_UPROBE_STEP))
 		return;
 
 	/* A call that is stepped pushes an address in the slot, too. */
@@ -38,8 +38,8 @@ void uprobe_step_recover(struct user_walk *walk)
 		   frame->ip - uprobes->trampoline >= TRAMPOLINE_SIZE) {
 		return;
 	} else if (!leave_trampoline(walk)) {
-		fixup_gave_up(walk->tally, FIXUP_UPROBE_STEP);
+		fixup_gave_up(walk->context, FIXUP_UPROBE_STEP);
 		return;
 	}
-	fixup_repaired(walk->tally, FIXUP_UPROBE_STEP);
+	fixup_repaired(walk->context, FIXUP_UPROBE_STEP);
 }

@@ -7,8 +7,8 @@ void uretprobe_begin(struct user_walk *walk)
 {
 	const struct uprobe_state *uprobes = &walk->uprobes;
 
-	if (uprobes->instances && !uprobes->trampoline && fixup_on(walk->tally, FIXUP_URETPROBE))
-		fixup_gave_up(walk->tally, FIXUP_URETPROBE);
+	if (uprobes->instances && !uprobes->trampoline && fixup_on(walk->context, FIXUP_URETPROBE))
+		fixup_gave_up(walk->context, FIXUP_URETPROBE);
 	return_slots_open(&walk->returns, uprobes->instances, uprobes->depth, walk->frame.ip);
 }
 
@@ -21,7 +21,8 @@ unsigned long unprobed_return(struct user_walk *walk, unsigned long slot, unsign
 	if (!address || address != uprobes->trampoline)
 		return address;
 	/* Left in the chain, one more trampoline would shift the kernel's own pairing. */
-	return fixup_on(walk->tally, FIXUP_URETPROBE) ? pending_return(&walk->returns, slot, 0) : 0;
+	return fixup_on(walk->context, FIXUP_URETPROBE) ? pending_return(&walk->returns, slot, 0) :
+	       0;
 }
 
 bool uretprobe_recover(struct user_walk *walk)
@@ -30,17 +31,17 @@ bool uretprobe_recover(struct user_walk *walk)
 	unsigned long caller;
 
 	if (!frame->ip || frame->ip != walk->uprobes.trampoline ||
-	    !fixup_on(walk->tally, FIXUP_URETPROBE))
+	    !fixup_on(walk->context, FIXUP_URETPROBE))
 		return true;
 
 	/* Newer kernels would pair a trampoline that is left in the chain with the wrong caller. */
 	caller = pending_return(&walk->returns, frame->sp - walk->word_size, frame->fp);
 	if (!caller || caller == frame->ip) {
-		fixup_gave_up(walk->tally, FIXUP_URETPROBE);
+		fixup_gave_up(walk->context, FIXUP_URETPROBE);
 		return false;
 	}
 	frame->ip = caller;
 	frame->interrupted = false;
-	fixup_repaired(walk->tally, FIXUP_URETPROBE);
+	fixup_repaired(walk->context, FIXUP_URETPROBE);
 	return true;
 }

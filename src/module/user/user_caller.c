@@ -14,7 +14,7 @@ static_assert(__const_hweight32(USER_TRACKED) <= MAX_TRACKED);
 void user_caller_resume(struct user_walk *walk)
 {
 	/* One more, to see whether the last caller has a frame. */
-	walk->frames_left = fixup_on(walk->tally, FIXUP_USER_CALLER) ? MAX_FRAMELESS + 1 : 0;
+	walk->frames_left = fixup_on(walk->context, FIXUP_USER_CALLER) ? MAX_FRAMELESS + 1 : 0;
 }
 
 void user_caller_begin(struct user_walk *walk)
@@ -27,8 +27,8 @@ void user_caller_begin(struct user_walk *walk)
 static bool scan_function(struct user_walk *walk, unsigned long *slot)
 {
 	const struct user_frame *frame = &walk->frame;
-	struct scan *scan = walk->tally->scan;
-	struct scan_cache *cache = cache_of(walk->tally);
+	struct scan *scan = walk->context->scan;
+	struct scan_cache *cache = cache_of(walk->context);
 	unsigned int budget = min_t(unsigned int, walk->budget, FUNCTION_BUDGET);
 	bool found;
 
@@ -61,7 +61,7 @@ static enum step go_to_caller(struct user_walk *walk, unsigned long caller)
 	};
 	walk->registers.known &= USER_TRACKED;
 	walk->own_fp |= walk->frame.fp != fp;
-	fixup_repaired(walk->tally, FIXUP_USER_CALLER);
+	fixup_repaired(walk->context, FIXUP_USER_CALLER);
 	return STEP_TAKEN;
 }
 
@@ -74,7 +74,7 @@ static enum step leave_to_fp(struct user_walk *walk)
 static enum step give_up(struct user_walk *walk)
 {
 	walk->frames_left = 0;
-	fixup_gave_up(walk->tally, FIXUP_USER_CALLER);
+	fixup_gave_up(walk->context, FIXUP_USER_CALLER);
 	return leave_to_fp(walk);
 }
 
@@ -82,7 +82,7 @@ enum step user_caller_step(struct user_walk *walk)
 {
 	const struct user_frame *frame = &walk->frame;
 	struct registers *regs = &walk->registers;
-	struct scan *scan = walk->tally->scan;
+	struct scan *scan = walk->context->scan;
 	unsigned long slot, caller;
 	bool in_slot;
 
@@ -131,9 +131,10 @@ bool user_caller_vouches(struct user_walk *walk)
 {
 	unsigned long word, fp = walk->frame.fp;
 
-	if (!fixup_on(walk->tally, FIXUP_USER_CALLER) || !fp || !IS_ALIGNED(fp, walk->word_size) ||
+	if (!fixup_on(walk->context, FIXUP_USER_CALLER) || !fp ||
+	    !IS_ALIGNED(fp, walk->word_size) ||
 	    !holds_return_address(walk, fp + walk->word_size, &word))
 		return false;
-	fixup_repaired(walk->tally, FIXUP_USER_CALLER);
+	fixup_repaired(walk->context, FIXUP_USER_CALLER);
 	return true;
 }

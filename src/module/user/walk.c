@@ -51,11 +51,11 @@ static bool return_from_entry(struct user_walk *walk)
 static bool follow_fp(struct user_walk *walk)
 {
 	struct user_frame *frame = &walk->frame;
-	bool ends = frame->fp < LOWEST_RECORD && fixup_on(walk->tally, FIXUP_USER_CALLER);
+	bool ends = frame->fp < LOWEST_RECORD && fixup_on(walk->context, FIXUP_USER_CALLER);
 	unsigned long record[3] = {};
 
 	/* The read would serve only the counter, and nearly always cost a page fault. */
-	if (ends && fixup_on(walk->tally, FIXUP_FAST_UNWIND))
+	if (ends && fixup_on(walk->context, FIXUP_FAST_UNWIND))
 		return false;
 	if (!stock_follows_record(frame->fp) && !user_caller_vouches(walk))
 		return false;
@@ -65,7 +65,7 @@ static bool follow_fp(struct user_walk *walk)
 	     !read_user_words(walk, record, frame->fp, 2)))
 		return false;
 	if (ends) {
-		fixup_repaired(walk->tally, FIXUP_USER_CALLER);
+		fixup_repaired(walk->context, FIXUP_USER_CALLER);
 		return false;
 	}
 	*frame = (struct user_frame){
@@ -85,7 +85,7 @@ static bool step(struct user_walk *walk)
 		result = is_frameless(walk) ? frameless_step(walk) : user_caller_step(walk);
 	if (result == STEP_FRAMED) {
 		if (stock_adds_caller(walk, &false_caller))
-			fixup_repaired(walk->tally, FIXUP_USER_CALLER);
+			fixup_repaired(walk->context, FIXUP_USER_CALLER);
 		return follow_fp(walk);
 	}
 	if (result == STEP_NOT_MINE)
@@ -97,28 +97,29 @@ static bool step(struct user_walk *walk)
 static __always_inline bool hurry(struct user_walk *walk, struct perf_callchain_entry_ctx *chain,
 				  bool probed)
 {
-	if (!fixup_on(walk->tally, FIXUP_FAST_UNWIND))
+	if (!fixup_on(walk->context, FIXUP_FAST_UNWIND))
 		return true;
 	if (is_frameless(walk))
 		return probed || fast_unwind_frameless(walk, chain);
 	return !walk->frame.no_signal || walk->frames_left || fast_unwind_callers(walk, chain);
 }
 
-bool user_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs, struct tally *tally)
+bool user_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs,
+	       struct walk_context *context)
 {
-	struct user_walk walk = { .regs = regs, .tally = tally };
+	struct user_walk walk = { .regs = regs, .context = context };
 	bool probed = uprobe_state_read(&walk.uprobes);
 
-	if (!walk_is_wanted(tally, USER_FIXUPS | (probed ? UPROBE_FIXUPS : 0)))
+	if (!walk_is_wanted(context, USER_FIXUPS | (probed ? UPROBE_FIXUPS : 0)))
 		return false;
 
 	walk.word_size = user_word_size(regs);
 	if (!is_frameless(&walk))
-		tally->gave_up |= tally->active & BIT(FIXUP_FRAMELESS);
+		context->gave_up |= context->active & BIT(FIXUP_FRAMELESS);
 	if (!walk.word_size) {
-		tally->gave_up |= tally->active & BIT(FIXUP_USER_CALLER);
+		context->gave_up |= context->active & BIT(FIXUP_USER_CALLER);
 		if (walk.uprobes.instances)
-			tally->gave_up |= tally->active & BIT(FIXUP_URETPROBE);
+			context->gave_up |= context->active & BIT(FIXUP_URETPROBE);
 		return false;
 	}
 

@@ -20,11 +20,11 @@ bool return_from(struct kernel_walk *walk, struct unwinder *unwinder, unsigned l
 enum step take_step(struct kernel_walk *walk, const struct unwinder *caller, enum fixup_id id);
 
 /* The frame is in no text that the kernel knows. Is it a thunk, or classic BPF? */
-bool probe_frames_vouches(struct kernel_walk *walk);
-bool jit_frames_vouches(struct kernel_walk *walk);
+bool probe_frames_knows(struct kernel_walk *walk);
+bool jit_frames_knows(struct kernel_walk *walk);
 
 void fast_unwind_init(void);
-/* Puts the walk on the frame that incomplete @regs name, if it can without climbing there. */
-bool fast_unwind_to_mark(struct kernel_walk *walk, struct pt_regs *regs);
+/* Puts the walk on the frame that incomplete @regs name, without unwinding the tracer. */
+bool fast_unwind_skips_tracer(struct kernel_walk *walk, struct pt_regs *regs);
 
 #endif

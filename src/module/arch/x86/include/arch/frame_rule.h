@@ -3,7 +3,7 @@
 #ifndef CALLCHAIN_FIX_X86_FRAME_RULE_H
 #define CALLCHAIN_FIX_X86_FRAME_RULE_H
 
-#include <arch/route.h>
+#include <arch/path_search.h>
 #include <callchain_fix/scan.h>
 
 /* The instructions that are decoded for one function. */
@@ -15,6 +15,6 @@
  * Gives its results as scan_code() does, and takes the same request. Without a rule, the slot is
  * unknown.
  */
-bool find_frame_rule(struct scan *scan, struct route *route);
+bool find_frame_rule(struct scan *scan, struct path_search *search);
 
 #endif

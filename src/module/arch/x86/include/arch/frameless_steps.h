@@ -8,21 +8,22 @@
 #include <callchain_fix/frameless.h>
 
 struct frameless_space {
-	struct route routes[NESTED_WALKS];
+	struct path_search searches[NESTED_WALKS];
 	struct scan_cache cache;
 };
 
 DECLARE_PER_CPU(struct frameless_space *, frameless_space);
 
 /* NULL if this walk has interrupted another. */
-static __always_inline struct scan_cache *rules_of(const struct tally *tally)
+static __always_inline struct scan_cache *rules_of(const struct walk_context *context)
 {
-	return tally->nesting ? NULL : &this_cpu_read(frameless_space)->cache;
+	return context->nesting ? NULL : &this_cpu_read(frameless_space)->cache;
 }
 
 /* Whether a rule takes the step that the kernel would take, by the record at the frame pointer. */
 static __always_inline bool follows_record(const struct user_frame *frame, unsigned long slot,
-					   struct formula slot_rule, struct formula fp_rule)
+					   struct register_rule slot_rule,
+					   struct register_rule fp_rule)
 {
 	return slot == frame->fp + sizeof(long) && fp_rule.loaded && !fp_rule.addend &&
 	       !slot_rule.loaded && fp_rule.base == slot_rule.base &&
@@ -31,12 +32,12 @@ static __always_inline bool follows_record(const struct user_frame *frame, unsig
 
 /* The rule says that the frame pointer is the caller's, and yet it points into this frame. */
 static __always_inline bool passes_over_fp(const struct user_frame *frame, unsigned long slot,
-					   struct formula fp_rule)
+					   struct register_rule fp_rule)
 {
 	return !fp_rule.loaded && frame->fp >= frame->sp && frame->fp < slot;
 }
 
-/* A route from a prologue can run off its function's end, and into the next one. */
+/* A path from a prologue can run off its function's end, and into the next one. */
 static __always_inline bool may_be_next_entry(const struct user_frame *frame,
 					      struct rule_origin origin)
 {

@@ -35,12 +35,12 @@ static inline bool unwinder_is_lost(const struct unwinder *unwinder)
 	return false;
 }
 
-/* Whether @regs came from a trap. Other registers only mark a place on the current stack. */
+/* Whether @regs came from a trap. Other registers only name a place on the current stack. */
 bool regs_are_complete(const struct pt_regs *regs);
 void unwinder_move_to(struct unwinder *unwinder, const struct kernel_frame *frame);
 /* The frame's real return address is @ip. */
 void unwinder_rename(struct unwinder *unwinder, unsigned long ip);
-/* Whether the frame lies beyond the place that incomplete @regs mark. */
+/* Whether the frame lies beyond the place that incomplete @regs name. */
 bool unwinder_is_beyond(struct unwinder *unwinder, const struct pt_regs *regs);
 /* Goes straight to that frame. Returns false if the stack does not prove where it is. */
 bool unwinder_start_beyond(struct unwinder *unwinder, const struct pt_regs *regs);
