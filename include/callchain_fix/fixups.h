@@ -13,23 +13,21 @@ struct scan_cache;
 /* Task, softirq, interrupt and NMI. */
 #define NESTED_WALKS 4
 
+enum hook_id {
+	HOOK_GET_CALLCHAIN,
+	HOOK_KERNEL_WALK,
+	HOOK_USER_WALK,
+	HOOK_USER_REGS,
+	HOOK_COPY_FROM_USER,
+	HOOK_COUNT,
+	/* For a fixup that only changes how the others walk. */
+	HOOK_NONE = HOOK_COUNT
+};
+
 enum fixup_id {
-	FIXUP_KERNEL_IP,
-	FIXUP_DUPLICATE_TOP,
-	FIXUP_JIT_FRAMES,
-	FIXUP_URETPROBE,
-	FIXUP_KRETPROBE,
-	FIXUP_PROBE_FRAMES,
-	FIXUP_FEXIT_REPEAT,
-	FIXUP_SYSCALL_STACK,
-	FIXUP_KERNEL_CALLER,
-	FIXUP_USER_REGS,
-	FIXUP_USER_CALLER,
-	FIXUP_SIGNAL_FRAMES,
-	FIXUP_UPROBE_STEP,
-	FIXUP_STACK_DUMP,
-	FIXUP_FAST_UNWIND,
-	FIXUP_FRAMELESS,
+#define FIXUP(id, ...) FIXUP_##id,
+#include <callchain_fix/fixup_list.h>
+#undef FIXUP
 	FIXUP_COUNT
 };
 
@@ -101,9 +99,22 @@ struct fixup_status fixup_status(enum fixup_id id);
 /* Constant, so that no call of a fixup that is not built remains. */
 static __always_inline bool arch_has(enum fixup_id id)
 {
-	if (id == FIXUP_FRAMELESS)
-		return IS_ENABLED(CONFIG_X86_64);
-	return IS_ENABLED(CONFIG_X86) || (id != FIXUP_FAST_UNWIND && id != FIXUP_STACK_DUMP);
+	unsigned long mask = 0;
+
+#define FIXUP(id, name, preset, hook, built, ...) (mask |= (built) ? BIT(FIXUP_##id) : 0);
+#include <callchain_fix/fixup_list.h>
+#undef FIXUP
+	return mask & BIT(id);
+}
+
+static __always_inline unsigned long fixups_of(enum hook_id wanted)
+{
+	unsigned long mask = 0;
+
+#define FIXUP(id, name, preset, hook, ...) (mask |= HOOK_##hook == wanted ? BIT(FIXUP_##id) : 0);
+#include <callchain_fix/fixup_list.h>
+#undef FIXUP
+	return mask;
 }
 
 static __always_inline bool fixup_on(const struct walk_context *context, enum fixup_id id)

@@ -4,16 +4,8 @@
 #define CALLCHAIN_FIX_HOOKS_H
 
 #include <callchain_fix/compat.h>
+#include <callchain_fix/fixups.h>
 #include <callchain_fix/symbols.h>
-
-enum hook_id {
-	HOOK_GET_CALLCHAIN,
-	HOOK_KERNEL_WALK,
-	HOOK_USER_WALK,
-	HOOK_USER_REGS,
-	HOOK_COPY_FROM_USER,
-	HOOK_COUNT
-};
 
 /* Unless @err is 0: why a function cannot be used, as the rest of a sentence about it. */
 struct refusal {

@@ -23,6 +23,8 @@ static_assert(SYMBOL_COUNT <= 64);
 #define ONLY_X86_64 "it reads only the code of x86-64"
 #define ALL_REGS_SAMPLED "this kernel samples all of the user's registers"
 
+/* The symbols that every fixup of a hook needs, and what each needs besides. */
+extern const u64 hook_needs[HOOK_COUNT + 1];
 extern const struct fixup_needs fixup_needs[FIXUP_COUNT];
 
 #endif

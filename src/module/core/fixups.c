@@ -7,36 +7,32 @@
 #include <callchain_fix/hooks.h>
 #include <callchain_fix/needs.h>
 
+enum { PRESET_off, PRESET_on };
+
 struct fixup {
 	const char *name;
 	enum hook_id hook;
 };
 
-static const struct fixup fixups[FIXUP_COUNT] = {
-	[FIXUP_KERNEL_IP] = { "kernel_ip", HOOK_KERNEL_WALK },
-	[FIXUP_DUPLICATE_TOP] = { "duplicate_top", HOOK_KERNEL_WALK },
-	[FIXUP_JIT_FRAMES] = { "jit_frames", HOOK_KERNEL_WALK },
-	[FIXUP_URETPROBE] = { "uretprobe", HOOK_USER_WALK },
-	[FIXUP_KRETPROBE] = { "kretprobe", HOOK_KERNEL_WALK },
-	[FIXUP_PROBE_FRAMES] = { "probe_frames", HOOK_KERNEL_WALK },
-	[FIXUP_FEXIT_REPEAT] = { "fexit_repeat", HOOK_KERNEL_WALK },
-	[FIXUP_SYSCALL_STACK] = { "syscall_stack", HOOK_GET_CALLCHAIN },
-	[FIXUP_KERNEL_CALLER] = { "kernel_caller", HOOK_KERNEL_WALK },
-	[FIXUP_USER_REGS] = { "user_regs", HOOK_USER_REGS },
-	[FIXUP_USER_CALLER] = { "user_caller", HOOK_USER_WALK },
-	[FIXUP_SIGNAL_FRAMES] = { "signal_frames", HOOK_USER_WALK },
-	[FIXUP_UPROBE_STEP] = { "uprobe_step", HOOK_USER_WALK },
-	[FIXUP_STACK_DUMP] = { "stack_dump", HOOK_COPY_FROM_USER },
-	[FIXUP_FAST_UNWIND] = { "fast_unwind" },
-	[FIXUP_FRAMELESS] = { "frameless", HOOK_USER_WALK },
+static const struct fixup fixups[] = {
+#define FIXUP(id, name, preset, hook, ...) { #name, HOOK_##hook },
+#include <callchain_fix/fixup_list.h>
+#undef FIXUP
 };
+
+static_assert(FIXUP_COUNT <= BITS_PER_LONG);
 
 unsigned long active_fixups __read_mostly;
 unsigned long possible_fixups __ro_after_init;
 
 /* Guards what follows, the writes to active_fixups, and the hooks. */
 static DEFINE_MUTEX(fixups_lock);
-static bool wanted[FIXUP_COUNT] = { [0 ... FIXUP_FRAMELESS - 1] = true };
+static bool wanted[] = {
+#define FIXUP(id, name, preset, ...) PRESET_##preset,
+#include <callchain_fix/fixup_list.h>
+#undef FIXUP
+};
+
 static struct fixup_status statuses[FIXUP_COUNT];
 /* Parameters can be written before the module's init and after its exit. */
 static bool running;
@@ -70,10 +66,11 @@ static int refuse(enum fixup_id id, const char *subject, struct refusal refusal)
 /* The first one, or SYMBOL_COUNT. */
 static enum symbol_id missing_symbol(enum fixup_id id)
 {
+	u64 needed = hook_needs[fixups[id].hook] | fixup_needs[id].symbols;
 	int symbol;
 
 	for (symbol = 0; symbol < SYMBOL_COUNT; symbol++)
-		if (fixup_needs[id].symbols & BIT_ULL(symbol) && !symbol_addresses[symbol])
+		if (needed & BIT_ULL(symbol) && !symbol_addresses[symbol])
 			break;
 	return symbol;
 }
@@ -227,25 +224,8 @@ static const struct kernel_param_ops fixup_ops = {
 	.get = param_get_bool,
 };
 
-#define PARAMETER(name, id, description)			\
-	module_param_cb(name, &fixup_ops, &wanted[id], 0644);	\
-	__MODULE_PARM_TYPE(name, "bool");			\
-	MODULE_PARM_DESC(name, description)
-#define FIXUP_PARAMETER(name, id, what) PARAMETER(name, id, what " (default: on)")
-
-FIXUP_PARAMETER(kernel_ip, FIXUP_KERNEL_IP, "Start a kernel stack with the sampled address");
-FIXUP_PARAMETER(duplicate_top, FIXUP_DUPLICATE_TOP, "Keep the top kernel frame from doubling");
-FIXUP_PARAMETER(jit_frames, FIXUP_JIT_FRAMES, "Walk through BPF JIT code at every instruction");
-FIXUP_PARAMETER(uretprobe, FIXUP_URETPROBE, "Restore the callers that uretprobes hide");
-FIXUP_PARAMETER(kretprobe, FIXUP_KRETPROBE, "Restore the callers that kernel return hooks hide");
-FIXUP_PARAMETER(probe_frames, FIXUP_PROBE_FRAMES, "Walk through thunks, kprobe and ftrace code");
-FIXUP_PARAMETER(fexit_repeat, FIXUP_FEXIT_REPEAT, "Show a function under fexit exactly once");
-FIXUP_PARAMETER(syscall_stack, FIXUP_SYSCALL_STACK, "Give BPF a kernel stack at syscalls:*");
-FIXUP_PARAMETER(kernel_caller, FIXUP_KERNEL_CALLER, "Keep the caller of a frameless function");
-FIXUP_PARAMETER(user_regs, FIXUP_USER_REGS, "Sample the user's callee-saved registers in NMI");
-FIXUP_PARAMETER(user_caller, FIXUP_USER_CALLER, "Find the callers of frameless user functions");
-FIXUP_PARAMETER(signal_frames, FIXUP_SIGNAL_FRAMES, "Show the function that a signal interrupted");
-FIXUP_PARAMETER(uprobe_step, FIXUP_UPROBE_STEP, "Name the program's address in the uprobes page");
-FIXUP_PARAMETER(stack_dump, FIXUP_STACK_DUMP, "Undo uretprobes in perf's copy of a user stack");
-FIXUP_PARAMETER(fast_unwind, FIXUP_FAST_UNWIND, "Take the same stacks in fewer instructions");
-PARAMETER(frameless, FIXUP_FRAMELESS, "Walk user code that has no frame pointers (default: off)");
+#define FIXUP(id, name, preset, hook, built, description)		\
+	module_param_cb(name, &fixup_ops, &wanted[FIXUP_##id], 0644);	\
+	__MODULE_PARM_TYPE(name, "bool");				\
+	MODULE_PARM_DESC(name, description " (default: " #preset ")");
+#include <callchain_fix/fixup_list.h>

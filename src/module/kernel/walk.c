@@ -5,10 +5,6 @@
  */
 #include <callchain_fix/kernel_walk.h>
 
-#define KERNEL_FIXUPS (BIT(FIXUP_KERNEL_IP) | BIT(FIXUP_DUPLICATE_TOP) | BIT(FIXUP_JIT_FRAMES) | \
-		       BIT(FIXUP_KRETPROBE) | BIT(FIXUP_PROBE_FRAMES) | BIT(FIXUP_FEXIT_REPEAT) | \
-		       BIT(FIXUP_KERNEL_CALLER))
-
 void kernel_walk_begin(struct kernel_walk *walk, struct walk_context *context)
 {
 	walk->context = context;
@@ -48,7 +44,7 @@ bool kernel_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs,
 	struct kernel_walk walk;
 	bool more;
 
-	if (!walk_is_wanted(context, KERNEL_FIXUPS) || regs_are_empty(regs))
+	if (!walk_is_wanted(context, fixups_of(HOOK_KERNEL_WALK)) || regs_are_empty(regs))
 		return false;
 
 	kernel_walk_begin(&walk, context);

@@ -6,7 +6,6 @@
 #include <callchain_fix/frameless.h>
 #include <callchain_fix/machine.h>
 
-#define USER_FIXUPS (BIT(FIXUP_USER_CALLER) | BIT(FIXUP_SIGNAL_FRAMES) | BIT(FIXUP_FRAMELESS))
 #define UPROBE_FIXUPS (BIT(FIXUP_URETPROBE) | BIT(FIXUP_UPROBE_STEP))
 
 bool read_user_words(const struct user_walk *walk, unsigned long *words, unsigned long address,
@@ -110,7 +109,7 @@ bool user_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs,
 	struct user_walk walk = { .regs = regs, .context = context };
 	bool probed = uprobe_state_read(&walk.uprobes);
 
-	if (!walk_is_wanted(context, USER_FIXUPS | (probed ? UPROBE_FIXUPS : 0)))
+	if (!walk_is_wanted(context, fixups_of(HOOK_USER_WALK) & ~(probed ? 0 : UPROBE_FIXUPS)))
 		return false;
 
 	walk.word_size = user_word_size(regs);
