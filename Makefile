@@ -46,9 +46,9 @@ figures: setup
 	@cd tests && $(PYTHON) figures.py
 
 fuzz: setup
-	@$(MAKE) -s build/fuzz-scan
-	@mkdir -p build/fuzz-corpus
-	build/fuzz-scan -max_total_time=$(FUZZ_SECONDS) -max_len=512 -artifact_prefix=build/ build/fuzz-corpus
+	@$(MAKE) -s $(fuzzers)
+	for fuzzer in $(fuzzers); do mkdir -p $$fuzzer-corpus && $$fuzzer -max_len=512 \
+		-max_total_time=$(FUZZ_SECONDS) -artifact_prefix=build/ $$fuzzer-corpus || exit; done
 
 lint: setup
 	@$(MAKE) -s cli CFLAGS="-O2 -g -Werror"

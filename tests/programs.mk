@@ -60,22 +60,33 @@ host_arch = $(if $(findstring arm64,$@),arm64,x86)
 host_headers := $(wildcard tests/host/include/*.h tests/host/include/*/*.h include/*/*.h \
 	src/module/arch/*/*/*.h src/module/arch/*/include/*/*.h)
 build_for_host = mkdir -p $(@D) && $(CC) -O1 -g -Wall -Werror -fsanitize=address,undefined \
-	-fno-sanitize-recover=all $(host_includes) $(filter %.c,$^) $(host_libraries) -o $@
+	-fno-sanitize-recover=all $(host_includes) $(sort $(filter %.c,$^)) $(host_libraries) -o $@
+
+x86_scan := src/module/rules/scan.c $(addprefix src/module/arch/x86/insn/,decode.c execute.c)
+x86_search := $(x86_scan) $(addprefix src/module/arch/x86/insn/,call_site.c frame_rule.c path_search.c)
+arm64_scan := src/module/rules/scan.c $(addprefix src/module/arch/arm64/insn/,decode.c execute.c)
+user_unwinder := $(x86_search) src/module/user/step.c src/module/arch/x86/user/code.c \
+	$(addprefix src/module/rules/,cache.c find_rule.c memory.c scan_rule.c) tests/host/model/process.c
 
 build/host/%: tests/host/%.c %.c $(host_headers)
 	$(build_for_host)
 
-build/host/arm64: tests/host/arm64.c src/module/rules/scan.c $(host_headers) \
-		$(addprefix src/module/arch/arm64/insn/,decode.c execute.c)
+build/host/arm64: tests/host/arm64.c $(arm64_scan) $(host_headers)
 	$(build_for_host)
 
-build/host/scan: decode.c execute.c
-build/host/frame_rule: src/module/rules/scan.c path_search.c decode.c execute.c
+build/host/step build/host/cache: build/host/%: tests/host/%.c $(user_unwinder) $(host_headers)
+	$(build_for_host)
+
+build/host/scan: $(x86_scan)
+build/host/frame_rule: $(x86_search)
 build/host/frame_rule: host_libraries := -ldw -lelf
 build/host/decode build/host/arm64: host_libraries := -lcapstone -lelf
 
-build/fuzz-scan: tests/fuzz/scan.c src/module/rules/scan.c $(host_headers) \
-		$(addprefix src/module/arch/x86/insn/,execute.c decode.c call_site.c path_search.c frame_rule.c)
+fuzzers := $(patsubst tests/fuzz/%.c,build/fuzz-%,$(wildcard tests/fuzz/*.c))
+build/fuzz-scan: $(x86_search)
+build/fuzz-step: $(user_unwinder)
+build/fuzz-arm64: $(arm64_scan)
+$(fuzzers): build/fuzz-%: tests/fuzz/%.c $(host_headers)
 	$(CLANG) -O1 -g -Wall -Werror -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
 		$(host_includes) $(filter %.c,$^) -o $@
 
@@ -85,7 +96,7 @@ hardening = $(if $(filter aarch64,$(cli_machine)), \
 # What step-oracle steps: built with frame pointers, and otherwise as usual.
 workloads := $(addprefix build/workloads/,$(foreach name,words words32 words-clang shapes ranks paths, \
 	$(name)-O0 $(name)-O2))
-test-programs: build/fuzz-scan $(workloads) build/workloads/ld-linux.so.2 build/workloads/libc.so.6
+test-programs: $(fuzzers) $(workloads) build/workloads/ld-linux.so.2 build/workloads/libc.so.6
 
 $(CLI_BUILD)/workloads/words-O%: tests/workloads/words.c
 	@mkdir -p $(@D)

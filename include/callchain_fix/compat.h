@@ -62,6 +62,13 @@ static inline bool is_trap_record(const struct pt_regs *regs, const unsigned lon
 }
 #endif
 
+/* Early 5.10 and 5.15 give an NMI one page, of which perf and BPF alone can take nearly all. */
+#if defined(CONFIG_X86_64) && defined(EXCEPTION_STACK_ORDER)
+#define NMI_STACK_IS_SMALL (EXCEPTION_STACK_ORDER <= KASAN_STACK_ORDER)
+#else
+#define NMI_STACK_IS_SMALL false
+#endif
+
 /* With a signature that is none of these, get_perf_callchain() is left unwrapped. */
 #if defined(HAVE_CALLCHAIN_INIT_NR)
 #define CALLCHAIN_PARAMETERS struct pt_regs *regs, u32 init_nr, bool kernel, bool user, \
@@ -139,16 +146,13 @@ static inline bool stock_walks_other_width(struct pt_regs *regs)
 #define KRETPROBE_SYMBOLS 0
 #endif
 
-#ifdef CONFIG_UPROBES
 /* The probe whose handlers are running, on kernels whose own walk looks at it. */
-static inline const struct arch_uprobe *utask_auprobe(const struct uprobe_task *utask)
-{
 #ifdef HAVE_UTASK_AUPROBE
-	return utask->auprobe;
+#define KERNEL_NAMES_UPROBE true
+#define UTASK_AUPROBE(utask) ((utask)->auprobe)
 #else
-	return NULL;
-#endif
-}
+#define KERNEL_NAMES_UPROBE false
+#define UTASK_AUPROBE(utask) NULL
 #endif
 
 #endif

@@ -22,9 +22,6 @@ void hooks_detach_all_but(unsigned long keep);
 void hooks_exit(void);
 enum symbol_id hook_symbol(enum hook_id id);
 
-int wrappers_init(void);
-void wrappers_exit(void);
-
 #ifdef CALLCHAIN_PARAMETERS
 struct perf_callchain_entry *wrap_get_callchain(CALLCHAIN_PARAMETERS);
 #else

@@ -5,8 +5,24 @@
 
 #include <linux/perf_event.h>
 
-#include <callchain_fix/fixups.h>
-#include <callchain_fix/unwinder.h>
+#include <callchain_fix/arch.h>
+#include <callchain_fix/compat.h>
+#include <callchain_fix/context.h>
+
+struct kernel_frame {
+	unsigned long ip;
+	/* With a link register, only a lower bound unless the frame is interrupted. */
+	unsigned long sp;
+	unsigned long fp;
+	/* Stopped before the instruction at @ip; otherwise @ip is a return address. */
+	bool interrupted;
+	/* Known to have its return address where the call put it. */
+	bool at_entry;
+	/* All its registers, if a trap saved them. */
+	struct pt_regs *regs;
+};
+
+#include <arch/unwinder.h>
 
 struct kernel_walk {
 	struct unwinder unwinder;
@@ -30,25 +46,21 @@ bool kernel_walk_step(struct kernel_walk *walk);
 /* After a step. Returns false if the chain must end before the frame. */
 bool kernel_walk_settle(struct kernel_walk *walk);
 
-/* The architecture's part. The last two store, and return whether a frame is left to store. */
-void kernel_walk_init(void);
-bool kernel_walk_start(struct kernel_walk *walk, struct perf_callchain_entry_ctx *chain,
-		       struct pt_regs *regs);
-bool kernel_walk_store(struct kernel_walk *walk, struct perf_callchain_entry_ctx *chain);
-
 /* The kernel would leave the sampled @ip out. Does it belong on top? */
 bool kernel_ip_adds(struct kernel_walk *walk, unsigned long ip);
 /* The kernel would store the sampled frame a second time. Is that left out? */
 bool duplicate_top_drops(struct kernel_walk *walk);
 
-/* Each steps to the caller, if the frame is in its kind of code. */
-enum step kretprobe_step(struct kernel_walk *walk);
-enum step probe_frames_step(struct kernel_walk *walk);
-enum step jit_frames_step(struct kernel_walk *walk);
-enum step kernel_caller_step(struct kernel_walk *walk);
+/* Each steps to the caller, if the frame is in its kind of code and the evidence is there. */
+bool kretprobe_step(struct kernel_walk *walk);
+bool probe_frames_step(struct kernel_walk *walk);
+bool jit_frames_step(struct kernel_walk *walk);
+bool kernel_caller_step(struct kernel_walk *walk);
 
-/* Puts the caller in place of a trampoline. Returns false if the chain must end before it. */
+/* Puts the caller in place of a trampoline. Returns false if that caller is not known. */
 bool kretprobe_recover(struct kernel_walk *walk, struct unwinder *unwinder);
+/* The same for the walk's frame. Returns false if the chain must end before it. */
+bool pass_return_hook(struct kernel_walk *walk);
 /* After a step: moves to the frame that belongs here, around a BPF trampoline. */
 void fexit_repeat_settle(struct kernel_walk *walk);
 

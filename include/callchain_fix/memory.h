@@ -1,62 +1,80 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The code and the stack that a scan reads. Host tests bring their own two functions. */
+/* The code and the stack that a scan reads, in the kernel or in the current process. */
 #ifndef CALLCHAIN_FIX_MEMORY_H
 #define CALLCHAIN_FIX_MEMORY_H
 
 #include <linux/types.h>
 
-/*
- * The code that a scan has fetched, as spans: an address, a number of words, and those words.
- * @next is NULL if none is kept, or if the scan has depended on anything else.
- */
+/* User code is read in aligned lines, which cross no page. */
+#define CODE_LINE 64
+
+/* What the page tables say of a user address. */
+enum page_kind { PAGE_IS_ABSENT, PAGE_IS_DEVICE, PAGE_IS_DATA, PAGE_IS_CODE };
+
+/* The lines of code that a scan has fetched, as far as @lines has @room, and their hash. */
 struct evidence {
-	unsigned long *next, *first, *end, *span;
-	/* Where the scan starts. */
+	/* NULL if none is kept. */
+	s32 *lines;
+	unsigned int count, room;
 	unsigned long ip;
+	u64 hash;
 };
 
 struct memory {
 	unsigned int word_size;
+	/* Reads that have failed, each at the cost of a page fault. */
+	unsigned int faults;
 	/* For the kernel, the lowest address of the frame whose words may be read. 0 for a user. */
 	unsigned long kernel_frame;
 	/* Whether it is a kernel's stub, which may return by a jump. */
 	bool in_stub;
-	/* On x86: the address of a breakpoint, or 0, and the byte that is read in its place. */
+	/* What is read in place of the breakpoint at @uncovered, unless it is 0. */
+	u32 hidden_instruction;
 	unsigned long uncovered;
-	u8 original;
-	/* On x86: how many reads of code have failed, and a page that need not be tried again. */
-	u8 faults;
-	unsigned long absent_page;
+	/* The user pages that were last found to hold code, and to have none that can be read. */
+	unsigned long code_page, absent_page;
+	struct evidence evidence;
 	/* The code that was fetched last. */
 	unsigned long start;
 	unsigned int size;
-	u8 window[64];
-	struct evidence evidence;
+	u8 window[2 * CODE_LINE] __aligned(sizeof(long));
 };
 
 static inline void memory_open(struct memory *memory, unsigned int word_size,
 			       unsigned long kernel_frame)
 {
 	memory->word_size = word_size;
+	memory->faults = 0;
 	memory->kernel_frame = kernel_frame;
 	memory->in_stub = false;
-	memory->uncovered = 0;
-	memory->faults = 0;
+	memory->hidden_instruction = 0;
+	memory->code_page = 0;
 	memory->absent_page = 0;
+	memory->evidence.lines = NULL;
 	memory->size = 0;
-	memory->evidence.next = NULL;
-	memory->evidence.first = NULL;
 }
 
 /* What follows rests on nothing that was fetched before. */
 static inline void restart_evidence(struct memory *memory)
 {
-	memory->evidence.next = memory->evidence.first;
-	memory->evidence.span = NULL;
+	memory->evidence.count = 0;
+	memory->evidence.hash = 0;
+	memory->size = 0;
+}
+
+static inline void uncover_instruction(struct memory *memory, unsigned long ip, u32 hidden)
+{
+	memory->uncovered = ip;
+	memory->hidden_instruction = hidden;
+	memory->size = 0;
 }
 
 /* The bytes at @ip, valid until the next fetch. Returns their number, which may be 0. */
 unsigned int fetch_code(struct memory *memory, unsigned long ip, const u8 **bytes);
-bool fetch_word(const struct memory *memory, unsigned long address, unsigned long *word);
+bool fetch_word(struct memory *memory, unsigned long address, unsigned long *word);
+/* Whether the page of the user's @address is present, executable, and no device. */
+bool is_user_code(struct memory *memory, unsigned long address);
+bool lines_have_hash(struct memory *memory, unsigned long ip, const s32 *lines, unsigned int count,
+		     u64 hash);
 
 #endif

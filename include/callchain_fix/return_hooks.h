@@ -3,6 +3,7 @@
 #ifndef CALLCHAIN_FIX_RETURN_HOOKS_H
 #define CALLCHAIN_FIX_RETURN_HOOKS_H
 
+#include <callchain_fix/context.h>
 #include <callchain_fix/symbols.h>
 
 /* Whether a hook puts @address in place of a return address. */
@@ -24,8 +25,8 @@ static inline bool in_return_hook(unsigned long ip)
  * The return address that was in @slot before any hook, or 0. On arm64 the records name a frame
  * not by a slot, but by the frame pointer or the sp that it was entered with.
  */
-unsigned long hooked_return(unsigned long slot);
-unsigned long kretprobe_return(unsigned long low, unsigned long high);
+unsigned long hooked_return(struct walk_context *context, unsigned long slot);
+unsigned long kretprobe_return(struct walk_context *context, unsigned long low, unsigned long high);
 unsigned long graph_return(unsigned long slot);
 /* The same from a kretprobe's record, if @pointer, which may be anything, points to one. */
 unsigned long recorded_return(unsigned long pointer, unsigned long slot);

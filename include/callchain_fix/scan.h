@@ -6,29 +6,18 @@
 #ifndef CALLCHAIN_FIX_SCAN_H
 #define CALLCHAIN_FIX_SCAN_H
 
-#include <linux/bits.h>
+#include <linux/kernel.h>
 
-#include <arch/registers.h>
+#include <callchain_fix/allowance.h>
 #include <callchain_fix/memory.h>
+#include <callchain_fix/rule.h>
 
 #define SCAN_PENDING 16
 #define SCAN_RUNS 96
 #define SCAN_STORES 64
 
-#define ALL_REGISTERS (BIT(GPR_COUNT) - 1)
-
-/* Register @base at the start, plus @offset; if @loaded, the word there, plus @addend. */
-struct register_rule {
-	s32 offset;
-	s16 addend;
-	u8 base;
-	bool loaded;
-};
-
-struct registers {
-	unsigned long value[GPR_COUNT];
-	u32 known;
-};
+/* Of a register rule. */
+#define LARGEST_OFFSET (1 << 28)
 
 enum code_kind {
 	CODE_COMPILED,
@@ -40,6 +29,8 @@ enum code_kind {
 	CODE_FROM_ENTRY,
 };
 
+enum outcome { GO_ON, DEAD_END, FOUND };
+
 struct scan_request {
 	unsigned long ip;
 	/* If not 0, the scan also ends on reaching this address. */
@@ -47,7 +38,7 @@ struct scan_request {
 	enum code_kind kind;
 	/* Whether @ip is a return address. */
 	bool after_call;
-	/* For frameless: the callee has shown no way back, and sp modulo the ABI's alignment. */
+	/* In user code: the callee has shown no way back, and sp modulo STACK_ALIGNMENT. */
 	bool may_not_return;
 	u8 sp_alignment;
 	/* Mask of the registers to follow through the stack. */
@@ -56,7 +47,7 @@ struct scan_request {
 	unsigned int budget;
 };
 
-/* The machine, on one way through the code. */
+/* The machine, on one path through the code. */
 struct scan_state {
 	unsigned long ip;
 	struct register_rule regs[GPR_COUNT];
@@ -67,24 +58,11 @@ struct scan_state {
 	bool leaving;
 };
 
-/* For frameless: what a scan's results rest on. */
-struct rule_origin {
-	/* If they come from the prologue, how far the address is from the entry. */
-	u16 from_entry;
-	/* No path leads from there to the address, so only a call of that entry proves them. */
-	bool guessed;
-	/* The function uses the frame pointer for something else. */
-	bool fp_is_data;
-};
-
 /* 5 to 8 KiB, so not for the stack. */
 struct scan {
 	struct scan_request request;
 	struct memory memory;
-	/*
-	 * The results: the registers after the return, its slot, and where it goes. An address that
-	 * stays in the link register has no slot; then that is a word at or below the frame's last.
-	 */
+	/* The results: the registers after the return, its address's location, and that address. */
 	struct scan_state state;
 	struct register_rule slot, target;
 	struct rule_origin origin;
@@ -98,9 +76,38 @@ struct scan {
 
 /* Set @scan->request and open @scan->memory first. Returns false if no way out was found. */
 bool scan_code(struct scan *scan);
-bool evaluate(const struct scan *scan, struct register_rule value, const struct registers *start,
-	      unsigned long *result);
+
+/* The same, if it takes no more than the free work or the allowance grants it. */
+static inline bool scan_code_within(struct scan *scan, struct spending *spending)
+{
+	const unsigned int budget = scan->request.budget, free = min(budget, spending->free);
+	bool found;
+
+	scan->request.budget = free;
+	found = scan_code(scan);
+	spending->free -= free - scan->request.budget;
+	if (found || scan->request.budget || free == budget || !allowance_draw(spending))
+		return found;
+	scan->request.budget = budget;
+	return scan_code(scan);
+}
+
+static inline bool evaluate(struct scan *scan, struct register_rule rule,
+				     const struct registers *start, unsigned long *result)
+{
+	const unsigned long mask = scan->memory.word_size == sizeof(long) ? ULONG_MAX : U32_MAX;
+	unsigned long sum;
+
+	if (rule.base >= GPR_COUNT || !(start->known & BIT(rule.base)))
+		return false;
+	sum = (start->value[rule.base] + rule.offset) & mask;
+	if (rule.loaded && !fetch_word(&scan->memory, sum, &sum))
+		return false;
+	*result = (sum + rule.addend) & mask;
+	return true;
+}
+
 /* Changes the registers at the start into those after the return. */
-void scan_advance(const struct scan *scan, struct registers *regs);
+void scan_advance(struct scan *scan, struct registers *regs);
 
 #endif

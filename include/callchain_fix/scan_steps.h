@@ -6,13 +6,10 @@
 #include <linux/limits.h>
 #include <linux/string.h>
 
-#include <callchain_fix/scan.h>
+#include <callchain_fix/arch.h>
 
 /* Bases from here up name a stack pointer that was realigned or moved by an unknown amount. */
 #define FIRST_ANONYMOUS_BASE (GPR_NONE + 2)
-#define LARGEST_OFFSET (1 << 28)
-
-enum outcome { GO_ON, DEAD_END, FOUND };
 
 static const struct register_rule unknown = { .base = GPR_NONE };
 
@@ -49,8 +46,7 @@ static inline struct register_rule load(const struct scan *scan, struct register
 			return scan->stores[i].value;
 	if (!is_on_stack(address) || address.base >= FIRST_ANONYMOUS_BASE)
 		return unknown;
-	address.loaded = true;
-	return address;
+	return word_at(address);
 }
 
 static inline enum outcome store(struct scan *scan, struct register_rule address,
@@ -119,9 +115,5 @@ static inline void pass_instruction(struct scan *scan, unsigned int length)
 
 /* Puts the path at the request's address, with nothing done yet. */
 void scan_reset(struct scan *scan);
-
-/* The architecture's part: what is known at the start, and the instruction at the path's end. */
-void scan_begin(struct scan *scan);
-enum outcome scan_step(struct scan *scan);
 
 #endif

@@ -7,7 +7,7 @@
 
 #include <callchain_fix/hooks.h>
 
-struct scan;
+struct walk_context;
 
 extern struct task_struct *self_test_task;
 
@@ -21,6 +21,6 @@ static inline bool in_self_test(void)
 
 /* For the wrappers, while in_self_test(). */
 void self_test_fired(enum hook_id hook);
-void self_test_walk(enum hook_id hook, struct pt_regs *regs, struct scan *scan);
+void self_test_walk(enum hook_id hook, struct pt_regs *regs, const struct walk_context *outer);
 
 #endif

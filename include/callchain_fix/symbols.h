@@ -24,13 +24,14 @@ enum symbol_id {
 	SYMBOL_CALLCHAIN_USER,
 	SYMBOL_GET_REGS_USER,
 	SYMBOL_COPY_FROM_USER,
+	SYMBOL_UACCESS_OKAY,
 	SYMBOL_EVENT_OUTPUT,
 	SYMBOL_GET_STACK_INFO,
 	SYMBOL_GUEST_FLAGS,
 	SYMBOL_KERNEL_TEXT,
 	SYMBOL_TEXT_START,
 	SYMBOL_TEXT_END,
-	SYMBOL_IS_MODULE_TEXT,
+	SYMBOL_MODULE_OF_TEXT,
 	SYMBOL_BPF_KSYM_FIND,
 	SYMBOL_UPROBE_TRAMPOLINE,
 	SYMBOL_KRETPROBE_TRAMPOLINE,
@@ -65,6 +66,7 @@ struct bpf_ksym;
 unsigned long guest_flags_type(struct pt_regs *regs);
 struct bpf_ksym *bpf_ksym_find_type(unsigned long address);
 unsigned long uprobe_trampoline_type(void);
+bool uaccess_okay_type(void);
 
 /* The stock_ calls enter a wrapped function behind its hook. */
 DECLARE_STATIC_CALL(stock_get_callchain, get_perf_callchain);
@@ -74,13 +76,14 @@ DECLARE_STATIC_CALL(stock_get_regs_user, perf_get_regs_user);
 DECLARE_STATIC_CALL(call_event_output, perf_event_output);
 DECLARE_STATIC_CALL(call_symbol_extent, kallsyms_lookup_size_offset);
 DECLARE_STATIC_CALL(call_kernel_text, __kernel_text_address);
-DECLARE_STATIC_CALL(call_is_module_text, is_module_text_address);
+DECLARE_STATIC_CALL(call_module_of_text, __module_text_address);
 DECLARE_STATIC_CALL(call_bpf_ksym_find, bpf_ksym_find_type);
 DECLARE_STATIC_CALL(call_uprobe_trampoline, uprobe_trampoline_type);
 DECLARE_STATIC_CALL(call_graph_return, ftrace_graph_ret_addr);
 DECLARE_STATIC_CALL(call_get_kprobe, get_kprobe);
 #ifdef CONFIG_X86
 DECLARE_STATIC_CALL(stock_copy_from_user, copy_from_user_nmi);
+DECLARE_STATIC_CALL(call_uaccess_okay, uaccess_okay_type);
 DECLARE_STATIC_CALL(call_get_stack_info, get_stack_info);
 DECLARE_STATIC_CALL(call_guest_flags, guest_flags_type);
 DECLARE_STATIC_CALL(call_is_ftrace_trampoline, is_ftrace_trampoline);
@@ -93,9 +96,8 @@ extern unsigned long symbol_sizes[SYMBOL_COUNT];
 
 int symbols_init(void);
 const char *symbol_name(enum symbol_id id);
-/* These two only during the load. The second finds data that kallsyms does not list. */
+/* Only during the load. */
 unsigned long look_up_symbol(const char *name);
-void find_unlisted_data(void);
 
 static inline bool in_symbol(enum symbol_id id, unsigned long address)
 {

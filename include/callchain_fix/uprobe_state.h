@@ -20,21 +20,16 @@ struct uprobe_state {
 	unsigned long stepped, step_slot;
 };
 
+/* Fills the zeroed @state. Returns false if the task has never hit a uprobe. */
+bool uprobe_state_read(struct uprobe_state *state);
+
 #ifdef CONFIG_UPROBES
 static inline bool has_hit_uprobe(void)
 {
 	return READ_ONCE(current->utask);
 }
-
-/* Returns false, and leaves @state alone, if the task has never hit a uprobe. */
-bool uprobe_state_read(struct uprobe_state *state);
 #else
 static inline bool has_hit_uprobe(void)
-{
-	return false;
-}
-
-static inline bool uprobe_state_read(struct uprobe_state *state)
 {
 	return false;
 }

@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "advice.h"
+#include "module.h"
 #include "output.h"
 #include "report.h"
 #include "symbols.h"
@@ -112,6 +113,7 @@ static void __noreturn run_in_child(char *const *patterns)
 		skip("the fixup %s is off: name this case to run it", running_case->fixup);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	alarm(CASE_SECONDS);
+	exempt_from_scan_limit();
 	/* Kernels before 5.11 charge BPF to this limit. If it stays low, loading says so. */
 	setrlimit(RLIMIT_MEMLOCK, &unlimited);
 	libbpf_set_print(NULL);

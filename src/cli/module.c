@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Reads the module's files in sysfs. */
+/* Reads and writes the module's files in sysfs. */
 #include <ctype.h>
 #include <dirent.h>
 #include <err.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "check.h"
 #include "command.h"
 #include "module.h"
 #include "output.h"
@@ -70,6 +72,15 @@ static void read_dry_run(struct module_state *module)
 	module->mismatched = read_count(MODULE_FILES, "mismatched");
 }
 
+static void read_scan_limit(struct module_state *module)
+{
+	module->has_scan_limit = !access(MODULE_PARAMETERS "/scan_limit", F_OK);
+	if (!module->has_scan_limit)
+		return;
+	module->scan_limit = read_count(MODULE_PARAMETERS, "scan_limit");
+	module->limited = read_count(MODULE_FILES, "limited");
+}
+
 static int is_fixup(const struct dirent *entry)
 {
 	return entry->d_type == DT_DIR && entry->d_name[0] != '.';
@@ -92,6 +103,7 @@ struct module_state module_read(void)
 	read_text("/sys/module/callchain_fix", "version", module.version, sizeof(module.version));
 	module.stacks = read_count(MODULE_FILES, "stacks");
 	read_dry_run(&module);
+	read_scan_limit(&module);
 	module.fixup_count = count;
 	for (int i = 0; i < count; i++) {
 		read_fixup(entries[i]->d_name, &module.fixups[i]);
@@ -99,6 +111,18 @@ struct module_state module_read(void)
 	}
 	free(entries);
 	return module;
+}
+
+void exempt_from_scan_limit(void)
+{
+	int file = open(MODULE_FILES "/exempt", O_WRONLY | O_CLOEXEC);
+
+	/* Without the module, or with an older one, there is no limit. */
+	if (file < 0 && errno == ENOENT)
+		return;
+	require(file < 0 || setpgid(0, 0) ? -1 : write(file, "1", 1),
+		"write " MODULE_FILES "/exempt");
+	close(file);
 }
 
 bool in_state(const struct fixup_state *fixup, const char *state)

@@ -17,8 +17,10 @@ struct fixup_state {
 
 struct module_state {
 	bool loaded, dry_run;
+	/* An older module has no scan_limit, and so none is reported. */
+	bool has_scan_limit;
 	char version[64];
-	uint64_t stacks, compared, mismatched;
+	uint64_t stacks, compared, mismatched, scan_limit, limited;
 	/* In order of name. The module may be newer than the command, and have more. */
 	struct fixup_state *fixups;
 	unsigned int fixup_count;
@@ -26,6 +28,8 @@ struct module_state {
 
 /* A file that cannot be read ends the program. */
 struct module_state module_read(void);
+/* Makes this process a group of its own, whose stacks scan_limit never cuts short. */
+void exempt_from_scan_limit(void);
 bool in_state(const struct fixup_state *fixup, const char *state);
 
 #endif

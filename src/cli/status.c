@@ -44,6 +44,9 @@ static void print_table(const struct module_state *module)
 		printf("Walks compared with the kernel's: %" PRIu64 "; mismatched: %" PRIu64 "%s\n",
 		       module->compared, module->mismatched,
 		       module->mismatched ? ", which is a bug in the module." : ".");
+	if (module->limited)
+		printf("Walks that went without a repair to keep within scan_limit, %" PRIu64
+		       "%% of a CPU: %" PRIu64 ".\n", module->scan_limit, module->limited);
 
 	printf("\n%-14s %-11s %12s %12s  %s\n", "FIXUP", "STATE", "REPAIRED", "GAVE_UP", "REASON");
 	for_each_fixup(fixup, module) {
@@ -63,6 +66,10 @@ static void add_details(struct json_object *report, const struct module_state *m
 	add_count(report, "stacks", module->stacks);
 	add_count(report, "compared", module->compared);
 	add_count(report, "mismatched", module->mismatched);
+	if (module->has_scan_limit) {
+		add_count(report, "scan_limit", module->scan_limit);
+		add_count(report, "limited", module->limited);
+	}
 	fixups = add_array(report, "fixups");
 	for_each_fixup(fixup, module) {
 		struct json_object *object = append_object(fixups);
@@ -124,6 +131,12 @@ static void print_metrics(const struct module_state *module)
 	print_single("stacks_total", "Stacks seen.", module->stacks);
 	print_single("compared_total", "Walks compared with the kernel's.", module->compared);
 	print_single("mismatched_total", "Compared walks that differed.", module->mismatched);
+	if (module->has_scan_limit) {
+		print_single("scan_limit_percent", "The share of each CPU that scans may take.",
+			     module->scan_limit);
+		print_single("limited_total", "Walks that scan_limit has denied a slow path.",
+			     module->limited);
+	}
 
 	describe("fixup_info", "The state of a fixup, and its reason.");
 	for_each_fixup(fixup, module)

@@ -3,7 +3,9 @@
 #include <assert.h>
 
 #include <arch/code.h>
-#include <arch/frame_rule.h>
+#include <callchain_fix/arch.h>
+#include <callchain_fix/find_rule.h>
+#include <callchain_fix/path_search.h>
 
 #define TEXT 0x10000UL
 #define BUDGET 512
@@ -24,7 +26,7 @@ unsigned int fetch_code(struct memory *memory, unsigned long ip, const u8 **byte
 	return input_size - offset;
 }
 
-bool fetch_word(const struct memory *memory, unsigned long address, unsigned long *word)
+bool fetch_word(struct memory *memory, unsigned long address, unsigned long *word)
 {
 	*word = address * input[address % input_size];
 	return address % 5;
@@ -46,14 +48,14 @@ static void try_frame_rule(u8 choices)
 	fetches = 0;
 	scan.request = (struct scan_request){
 		.ip = TEXT + input_size / 2, .after_call = choices & 2, .tracked = USER_TRACKED,
-		.may_not_return = choices & 4, .sp_alignment = choices & 8, .budget = RULE_BUDGET,
+		.may_not_return = choices & 4, .sp_alignment = choices & 8, .budget = SEARCH_BUDGET,
 	};
 	memory_open(&scan.memory, 8, 0);
-	if (find_frame_rule(&scan, &search))
+	if (search_frame_rule(&scan, &search))
 		use_results();
-	assert(scan.request.budget <= RULE_BUDGET);
-	/* The most for one unit of the budget is a read and three looks for a prologue. */
-	assert(fetches <= 4 * (RULE_BUDGET - scan.request.budget) + 1);
+	assert(scan.request.budget <= SEARCH_BUDGET);
+	/* The most for one unit of the budget is an instruction, or a line in search of a prologue. */
+	assert(fetches <= 4 * (SEARCH_BUDGET - scan.request.budget) + 8);
 }
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
@@ -73,8 +75,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	memory_open(&scan.memory, data[0] & 1 ? 8 : 4, 0);
 	if (scan_code(&scan))
 		use_results();
-	/* An instruction is fetched once, with a look at one neighbour of a call or a jump. */
-	assert(fetches <= 2 * BUDGET + 1);
+	/* An instruction is fetched once, with three looks around a call. */
+	assert(fetches <= 4 * BUDGET + 2);
 	if (size >= CODE_BEFORE)
 		ends_with_call(data + size - CODE_BEFORE);
 	try_frame_rule(data[0]);

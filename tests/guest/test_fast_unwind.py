@@ -5,7 +5,7 @@ import pytest
 from rig import redis
 from rig.cost import PREPARE, ROWS, Row, measure
 from rig.faults import sabotage
-from rig.module import SYSFS, TRACING, check, insmod, only, read, switch, total
+from rig.module import SYSFS, TRACING, check, insmod_unlimited, only, read, switch, total
 from rig.profile import RECORD
 
 STOCK = "5.10", "6.1", "6.12", "7.3"
@@ -22,7 +22,7 @@ def frames(guest, *arguments):
 def test_ordinary_and_forged_stacks_are_the_same(guest):
     rows = [row for row in ROWS if not row.arguments.startswith(("bpf", "none"))
             and "1,000" not in row.title]
-    guest.run(f"{PREPARE}; {insmod()}")
+    guest.run(f"{PREPARE}; {insmod_unlimited()}")
     fast = measure(guest, rows)
     switch(guest, fast_unwind=0)
     careful = measure(guest, rows)
@@ -33,7 +33,7 @@ def test_ordinary_and_forged_stacks_are_the_same(guest):
 
 @pytest.mark.kernels("7.3", "legacy")
 def test_max_stack_cuts_the_same_stack(guest):
-    guest.run(insmod())
+    guest.run(insmod_unlimited())
     limits = 8, 9, 10, 30, 31, 32
     whole, *cut = frames(guest, *(f"perf user calls 30 {limit}" for limit in (127, *limits)))
     assert len(whole) == 31
@@ -47,7 +47,7 @@ def test_null_ends_a_chain_even_if_it_is_mapped(guest):
     true, false = frames(guest, plain, mapped)
     assert len(true) == 10 and false == true + ["0"] * 117
 
-    guest.run(insmod())
+    guest.run(insmod_unlimited())
     for fast in 0, 1:
         switch(guest, fast_unwind=fast, user_caller=1)
         assert [stack[:1] + stack[2:] for stack in frames(guest, plain, mapped)] == [true, true]
@@ -61,7 +61,7 @@ def test_null_ends_a_chain_even_if_it_is_mapped(guest):
 
 @pytest.mark.kernels("5.10", "7.3")
 def test_rewritten_code_is_read_again(guest):
-    guest.run(insmod())
+    guest.run(insmod_unlimited())
     # The code changes after the cache has answered for it, or never.
     before, after = ([int(frame, 16) - FORGED_CODE for frame in stack[1:]] for stack in
                      frames(guest, "perf user patched 1000", "perf user patched 80"))
@@ -73,7 +73,7 @@ def test_rewritten_code_is_read_again(guest):
 def test_dry_run_finds_no_difference_under_redis(guest, record_property):
     with redis.serving(guest), guest.background(redis.LOAD):
         guest.run(f"""
-            {insmod(dry_run=1)}
+            {insmod_unlimited(dry_run=1)}
             {RECORD} -a -g -c 7 -e {EVENTS}/period=1000000/ -- \\
                 bash -c 'until (($(<{SYSFS}/stacks) > 10000)); do sleep 0.5; done'""")
     record_property("figures", f"{total(guest, 'stacks')} stacks")
@@ -84,7 +84,7 @@ def test_dry_run_finds_no_difference_under_redis(guest, record_property):
 @pytest.mark.kernels("5.10")
 def test_dry_run_would_find_a_difference(guest):
     """Only the careful walk asks this function, and on 5.10 it repairs each tracepoint's stack."""
-    guest.run(f"{insmod(dry_run=1, fast_unwind=0)}; {sabotage('__kernel_text_address', 0)}")
+    guest.run(f"{insmod_unlimited(dry_run=1, fast_unwind=0)}; {sabotage('__kernel_text_address', 0)}")
     frames(guest, "perf kernel calls 10")
     assert total(guest, "mismatched") == 0
     switch(guest, fast_unwind=1)
@@ -94,7 +94,7 @@ def test_dry_run_would_find_a_difference(guest):
 
 @pytest.mark.kernels("7.3")
 def test_alone_it_leaves_the_kernel_untouched(guest):
-    guest.run(insmod(**only("fast_unwind")))
+    guest.run(insmod_unlimited(**only("fast_unwind")))
     assert read(guest, "reason")["fast_unwind"] == "no active fixup walks a stack"
     check(guest, "tracepoint")
     assert total(guest, "stacks") == 0

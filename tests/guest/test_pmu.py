@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from rig.cache import run
-from rig.module import insmod, switch, total
+from rig.module import insmod_unlimited, switch, total
 from rig.profile import KernelSymbols
 
 pytestmark = pytest.mark.kernels("arm64")
@@ -25,7 +25,7 @@ def test_leaves_have_their_callers(guest, kernel, record_property):
     symbols = KernelSymbols((guest.work / "kallsyms").read_text() + run(
         kernel.machine.tool("nm"), "--defined-only", guest.work / "bin/cycles"))
     stock = callers()
-    guest.run(insmod())
+    guest.run(insmod_unlimited())
     loaded = callers()
     record_property("figures", f"stock: {stock}\nloaded: {loaded}")
     for leaf, caller in CALLS.items():
@@ -41,7 +41,7 @@ def test_idle_stacks_end_where_the_kernels_do(guest, cpu):
         return Counter(stack[-1] for stack in stacks).most_common(1)[0][0]
 
     stock = outermost()
-    guest.run(insmod())
+    guest.run(insmod_unlimited())
     assert outermost() == stock
     switch(guest, dry_run=1)
     outermost()

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from rig import redis
-from rig.module import TRACING, insmod
+from rig.module import TRACING, insmod_unlimited
 from rig.profile import RECORD, kernel_stacks
 
 TRAMPOLINE = re.compile(r"\w*(kretprobe|rethook|bpf|ftrace)_trampoline|return_to_handler")
@@ -42,7 +42,7 @@ def compare_profiles(guest, tracer, record_property):
     """Requires whole stacks with the module, and returns the stock ones."""
     with redis.serving(guest), tracer, guest.background(redis.LOAD):
         stock = profile(guest)
-        guest.run(insmod())
+        guest.run(insmod_unlimited())
         loaded = profile(guest)
     record_property("figures", f"stock: {summary(stock)}\nloaded: {summary(loaded)}")
 

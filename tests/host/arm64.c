@@ -135,7 +135,7 @@ u32 fetch_instruction(struct memory *memory, unsigned long ip)
 	return (ip - TEXT) / INSTRUCTION_SIZE < length ? text[(ip - TEXT) / INSTRUCTION_SIZE] : 0;
 }
 
-bool fetch_word(const struct memory *memory, unsigned long address, unsigned long *word)
+bool fetch_word(struct memory *memory, unsigned long address, unsigned long *word)
 {
 	*word = ~address;
 	return true;

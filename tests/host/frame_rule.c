@@ -2,7 +2,7 @@
 /*
  * Compares the rules that are found in code with the compiler's own in .eh_frame, at a share of
  * the instructions and return addresses of two libraries. With files as arguments, it prints their
- * totals instead; with $SHOW set to an outcome's name, also those addresses.
+ * totals instead; with $SHOW set to a verdict's name, also those addresses.
  */
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -12,7 +12,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include <arch/frame_rule.h>
+#include <callchain_fix/arch.h>
+#include <callchain_fix/find_rule.h>
+#include <callchain_fix/path_search.h>
 #include <arch/instruction.h>
 #include <property.h>
 
@@ -22,7 +24,7 @@
 #define STRIDE 11
 #define LIBRARIES "/usr/lib/x86_64-linux-gnu/"
 
-enum outcome { RIGHT, NO_RULE, WRONG, GOOD_GUESS, BAD_GUESS, NOT_JUDGED, OUTCOMES };
+enum verdict { RIGHT, NO_RULE, WRONG, GOOD_GUESS, BAD_GUESS, NOT_JUDGED, VERDICTS };
 
 static const char *const names[] = {
 	"right", "none", "wrong", "guessed", "misguessed", "unjudged"
@@ -31,7 +33,7 @@ static const u8 *text;
 static GElf_Phdr segment;
 static struct scan scan;
 static struct path_search search;
-static unsigned long totals[OUTCOMES];
+static unsigned long totals[VERDICTS];
 
 unsigned int fetch_code(struct memory *memory, unsigned long ip, const u8 **bytes)
 {
@@ -41,7 +43,7 @@ unsigned int fetch_code(struct memory *memory, unsigned long ip, const u8 **byte
 	return offset < segment.p_filesz ? segment.p_filesz - offset : 0;
 }
 
-bool fetch_word(const struct memory *memory, unsigned long address, unsigned long *word)
+bool fetch_word(struct memory *memory, unsigned long address, unsigned long *word)
 {
 	return false;
 }
@@ -66,13 +68,13 @@ static bool has_rule(unsigned long ip, bool after_call, unsigned int sp_alignmen
 {
 	scan.request = (struct scan_request){
 		.ip = BASE + ip, .after_call = after_call, .tracked = USER_TRACKED,
-		.sp_alignment = sp_alignment, .budget = RULE_BUDGET,
+		.sp_alignment = sp_alignment, .budget = SEARCH_BUDGET,
 	};
 	memory_open(&scan.memory, 8, 0);
-	return find_frame_rule(&scan, &search);
+	return search_frame_rule(&scan, &search);
 }
 
-static enum outcome judge(Dwarf_Frame *row, unsigned long ip, bool after_call)
+static enum verdict judge(Dwarf_Frame *row, unsigned long ip, bool after_call)
 {
 	Dwarf_Op *cfa;
 	size_t count;
@@ -99,12 +101,12 @@ static bool is_padding(const u8 *bytes)
 	return *bytes == 0x90 || *bytes == 0xcc || (bytes[0] == 0x0f && bytes[1] == 0x1f);
 }
 
-static void count(unsigned long ip, enum outcome outcome)
+static void count(unsigned long ip, enum verdict verdict)
 {
-	if (scan.origin.guessed && (outcome == RIGHT || outcome == WRONG))
-		outcome = outcome == RIGHT ? GOOD_GUESS : BAD_GUESS;
-	totals[outcome]++;
-	if (getenv("SHOW") && !strcmp(getenv("SHOW"), names[outcome]))
+	if (scan.origin.guessed && (verdict == RIGHT || verdict == WRONG))
+		verdict = verdict == RIGHT ? GOOD_GUESS : BAD_GUESS;
+	totals[verdict]++;
+	if (getenv("SHOW") && !strcmp(getenv("SHOW"), names[verdict]))
 		printf("%lx\n", ip);
 }
 
@@ -188,8 +190,8 @@ int main(int argc, char **argv)
 	for (int i = 1; i < argc; i++) {
 		compare_file(argv[i]);
 		printf("%s:", argv[i]);
-		for (int outcome = 0; outcome < OUTCOMES; outcome++)
-			printf(" %lu %s", totals[outcome], names[outcome]);
+		for (int verdict = 0; verdict < VERDICTS; verdict++)
+			printf(" %lu %s", totals[verdict], names[verdict]);
 		putchar('\n');
 	}
 	return 0;

@@ -30,7 +30,7 @@ unsigned int fetch_code(struct memory *memory, unsigned long ip, const u8 **byte
 	return ip - TEXT < sizeof(text) ? sizeof(text) - (ip - TEXT) : 0;
 }
 
-bool fetch_word(const struct memory *memory, unsigned long address, unsigned long *value)
+bool fetch_word(struct memory *memory, unsigned long address, unsigned long *value)
 {
 	if (address == SLOT)
 		*value = CALLER;

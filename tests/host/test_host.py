@@ -15,10 +15,11 @@ def test_property(name):
     assert run(CHECKOUT / "build/host" / name) == ""
 
 
-def test_seeded_fuzzing(tmp_path):
-    output = run(CHECKOUT / "build/fuzz-scan", "-seed=1", "-runs=100000", "-max_len=512",
-                 cwd=tmp_path)
-    assert "Done 100000 runs" in output
+@pytest.mark.parametrize("target, runs", [("scan", 100000), ("arm64", 100000), ("step", 20000)])
+def test_seeded_fuzzing(tmp_path, target, runs):
+    output = run(CHECKOUT / f"build/fuzz-{target}", "-seed=1", f"-runs={runs}", "-max_len=512",
+                 "-len_control=0", cwd=tmp_path)
+    assert f"Done {runs} runs" in output
 
 
 def test_help_and_version():

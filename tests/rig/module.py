@@ -49,6 +49,11 @@ def insmod(**parameters):
         f"{name}={value}" for name, value in parameters.items())
 
 
+def insmod_unlimited(**parameters):
+    """For a test that wants every stack repaired, however many it takes."""
+    return insmod(scan_limit=100, **parameters)
+
+
 def only(*fixups):
     """Parameters that leave on just these fixups."""
     return {name: int(name in fixups) for name in FIXUPS}

@@ -62,8 +62,11 @@ void toggle_fixups(int unused)
 		shared->toggling++;
 		switch_fixups(first, count, "0");
 		switch_fixups(first, count, "1");
-		/* While it is on, it stands in for user_caller, and the short walk is not taken. */
+		/* While it is on, it stands in for user_caller. */
 		write_text(PARAMETERS "frameless", random() % 2 ? "1" : "0");
+		write_text(PARAMETERS "scan_limit", random() % 2 ? "100" : random() % 4 ? "1" :
+			   "0");
+		write_text("/sys/kernel/callchain_fix/exempt", random() % 4 ? "0" : "1");
 		shared->toggling--;
 	}
 }

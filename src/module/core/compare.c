@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Compares the module's careful walk with its fast one and with the kernel's, for dry_run and the
+ * Compares the module's walks, without and with fast_unwind, with the kernel's, for dry_run and the
  * self-test. They store into the caller's buffer in turn, and only a hash of each is kept.
  */
 #include <linux/jhash.h>
@@ -10,8 +10,8 @@
 /* A thread that keeps flipping a word between the walks would get this far once in 2^31 times. */
 #define MAX_ROUNDS 16
 
-/* When these give up they may end the chain. The others leave the kernel's answer. */
-#define CHAIN_ENDERS (BIT(FIXUP_JIT_FRAMES) | BIT(FIXUP_KRETPROBE) | BIT(FIXUP_URETPROBE))
+/* When these give up they may leave out a trampoline. The others leave the kernel's answer. */
+#define TRAMPOLINE_FIXUPS (BIT(FIXUP_KRETPROBE) | BIT(FIXUP_URETPROBE))
 
 /* Of the frames from index @first on. */
 static u32 hash_frames(const struct perf_callchain_entry *entry, unsigned int first)
@@ -20,12 +20,12 @@ static u32 hash_frames(const struct perf_callchain_entry *entry, unsigned int fi
 		      (entry->nr - first) * (sizeof(u64) / sizeof(u32)), 0);
 }
 
-static void fast_walk(enum hook_id hook, struct perf_callchain_entry_ctx *chain,
-		      struct pt_regs *regs, struct walk_context *context)
+static bool walk_again(enum hook_id hook, struct perf_callchain_entry_ctx *chain,
+		       unsigned int first, struct pt_regs *regs, struct walk_context *context)
 {
-	if (hook != HOOK_USER_WALK || !cache_of(context) || !allows_fast_user(context->active) ||
-	    !fast_unwind_user(chain, regs, context->cache))
-		own_walk(hook, chain, regs, context);
+	drop_frames(chain, first);
+	context->spending.free = FREE_WORK;
+	return own_walk(hook, chain, regs, context);
 }
 
 enum comparison compare_walks(enum hook_id hook, struct perf_callchain_entry_ctx *chain,
@@ -40,15 +40,15 @@ enum comparison compare_walks(enum hook_id hook, struct perf_callchain_entry_ctx
 	context->active &= ~BIT(FIXUP_FAST_UNWIND);
 	/* Another thread can change a stack between two walks, so a difference must repeat. */
 	for (i = 0; i < MAX_ROUNDS; i++) {
-		drop_frames(chain, first);
-		unchanged = own_walk(hook, chain, regs, context) && !context->repaired &&
-			    !(context->gave_up & CHAIN_ENDERS);
+		unchanged = walk_again(hook, chain, first, regs, context) && !context->repaired &&
+			    !(context->gave_up & TRAMPOLINE_FIXUPS);
 		own = hash_frames(chain->entry, first);
 		other = own;
 
 		if (fixup_on(&fast, FIXUP_FAST_UNWIND)) {
-			drop_frames(chain, first);
-			fast_walk(hook, chain, regs, &fast);
+			fast.spending = context->spending;
+			walk_again(hook, chain, first, regs, &fast);
+			context->spending = fast.spending;
 			other = hash_frames(chain->entry, first);
 		}
 
@@ -59,7 +59,7 @@ enum comparison compare_walks(enum hook_id hook, struct perf_callchain_entry_ctx
 
 		if (other == own)
 			return unchanged ? WALKS_AGREE : WALKS_NOT_COMPARED;
-		if (context->starved || fast.starved ||
+		if (context->starved || fast.starved || context->spending.decision == DENIED ||
 		    (i && (own != last_own || other != last_other)))
 			return WALKS_NOT_COMPARED;
 		last_own = own;

@@ -3,9 +3,9 @@
 #include <linux/module.h>
 #include <linux/mutex.h>
 
-#include <callchain_fix/frameless.h>
 #include <callchain_fix/hooks.h>
 #include <callchain_fix/needs.h>
+#include <callchain_fix/workspace.h>
 
 enum { PRESET_off, PRESET_on };
 
@@ -105,7 +105,7 @@ static int settle(enum fixup_id id)
 	if (!(possible_fixups & BIT(id)))
 		return refuse(id, symbol_name(missing_symbol(id)), REFUSAL_MISSING);
 
-	if (arch_has(FIXUP_FRAMELESS) && id == FIXUP_FRAMELESS && frameless_allocate())
+	if (id == FIXUP_FRAMELESS && workspaces_add_searches())
 		return refuse(id, "its cache", (struct refusal){ -ENOMEM, "cannot be allocated" });
 
 	refusal = hook_attach(fixup->hook);

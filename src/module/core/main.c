@@ -7,22 +7,29 @@
 #include <callchain_fix/kernel_walk.h>
 #include <callchain_fix/symbols.h>
 #include <callchain_fix/sysfs.h>
+#include <callchain_fix/workspace.h>
 
 static int __init callchain_fix_init(void)
 {
-	int err = symbols_init();
+	int err;
 
+	if (NMI_STACK_IS_SMALL) {
+		pr_err("not loaded: this kernel's NMI stack of 4 KiB is too small; update it\n");
+		return -EOPNOTSUPP;
+	}
+
+	err = symbols_init();
 	if (err)
 		return err;
 	kernel_walk_init();
 
-	err = wrappers_init();
+	err = workspaces_init();
 	if (err)
 		return err;
 
 	err = sysfs_files_init();
 	if (err)
-		goto exit_wrappers;
+		goto exit_workspaces;
 
 	err = fixups_init();
 	if (err)
@@ -32,8 +39,8 @@ static int __init callchain_fix_init(void)
 exit_hooks:
 	hooks_exit();
 	sysfs_files_exit();
-exit_wrappers:
-	wrappers_exit();
+exit_workspaces:
+	workspaces_exit();
 	return err;
 }
 
@@ -41,7 +48,7 @@ static void __exit callchain_fix_exit(void)
 {
 	fixups_exit();
 	sysfs_files_exit();
-	wrappers_exit();
+	workspaces_exit();
 }
 
 module_init(callchain_fix_init);

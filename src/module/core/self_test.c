@@ -53,15 +53,18 @@ static bool reaches_known_caller(struct perf_callchain_entry_ctx *chain, struct 
 	return false;
 }
 
-void self_test_walk(enum hook_id hook, struct pt_regs *regs, struct scan *scan)
+void self_test_walk(enum hook_id hook, struct pt_regs *regs, const struct walk_context *outer)
 {
 	u64 buffer[1 + TEST_FRAMES] = {};
 	struct perf_callchain_entry_ctx chain = {
 		.entry = (void *)buffer, .max_stack = TEST_FRAMES,
 	};
-	struct walk_context context = { .mode = MODE_SELF_TEST, .scan = scan };
+	struct walk_context context = {
+		.mode = MODE_SELF_TEST, .nesting = outer->nesting, .scan = outer->scan,
+		.spending.decision = UNLIMITED,
+	};
 
-	if (hook != tested_hook || !scan)
+	if (hook != tested_hook || !context.scan)
 		return;
 	if (compare_walks(hook, &chain, regs, &context) == WALKS_DIFFER)
 		outcome = walks_differ;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finds the kernel's unexported symbols once, at load, and points the static calls at them. */
 #include <callchain_fix/compat.h>
-#include <callchain_fix/machine.h>
+#include <arch/machine.h>
 #include <callchain_fix/symbols.h>
 
 struct symbol {
@@ -25,7 +25,7 @@ DEFINE_STATIC_CALL_NULL(stock_get_regs_user, perf_get_regs_user);
 DEFINE_STATIC_CALL_NULL(call_event_output, perf_event_output);
 DEFINE_STATIC_CALL_NULL(call_symbol_extent, kallsyms_lookup_size_offset);
 DEFINE_STATIC_CALL_NULL(call_kernel_text, __kernel_text_address);
-DEFINE_STATIC_CALL_NULL(call_is_module_text, is_module_text_address);
+DEFINE_STATIC_CALL_NULL(call_module_of_text, __module_text_address);
 DEFINE_STATIC_CALL_NULL(call_bpf_ksym_find, bpf_ksym_find_type);
 DEFINE_STATIC_CALL_NULL(call_uprobe_trampoline, uprobe_trampoline_type);
 DEFINE_STATIC_CALL_NULL(call_graph_return, ftrace_graph_ret_addr);
@@ -33,6 +33,7 @@ DEFINE_STATIC_CALL_NULL(call_get_kprobe, get_kprobe);
 #ifdef CONFIG_X86
 /* The walks need this one even where it cannot be hooked. */
 DEFINE_STATIC_CALL(stock_copy_from_user, copy_from_user_nmi);
+DEFINE_STATIC_CALL_NULL(call_uaccess_okay, uaccess_okay_type);
 DEFINE_STATIC_CALL_NULL(call_get_stack_info, get_stack_info);
 DEFINE_STATIC_CALL_NULL(call_guest_flags, guest_flags_type);
 DEFINE_STATIC_CALL_NULL(call_is_ftrace_trampoline, is_ftrace_trampoline);
@@ -55,7 +56,7 @@ static const struct symbol symbols[SYMBOL_COUNT] = {
 	[SYMBOL_KERNEL_TEXT] = { { "__kernel_text_address" }, CALLED_BY(call_kernel_text) },
 	[SYMBOL_TEXT_START] = { { "_stext" } },
 	[SYMBOL_TEXT_END] = { { "_etext" } },
-	[SYMBOL_IS_MODULE_TEXT] = { { "is_module_text_address" }, CALLED_BY(call_is_module_text) },
+	[SYMBOL_MODULE_OF_TEXT] = { { "__module_text_address" }, CALLED_BY(call_module_of_text) },
 	[SYMBOL_BPF_KSYM_FIND] = { { "bpf_ksym_find" }, CALLED_BY(call_bpf_ksym_find) },
 	[SYMBOL_UPROBE_TRAMPOLINE] = {
 		{ "uprobe_get_trampoline_vaddr" }, CALLED_BY(call_uprobe_trampoline) },
@@ -73,6 +74,7 @@ static const struct symbol symbols[SYMBOL_COUNT] = {
 #ifdef CONFIG_X86
 	[SYMBOL_COPY_FROM_USER] = {
 		{ "copy_from_user_nmi" }, CALLED_BY(stock_copy_from_user), .wrapped = true },
+	[SYMBOL_UACCESS_OKAY] = { { "nmi_uaccess_okay" }, CALLED_BY(call_uaccess_okay) },
 	[SYMBOL_GET_STACK_INFO] = { { "get_stack_info" }, CALLED_BY(call_get_stack_info) },
 	[SYMBOL_GUEST_FLAGS] = { { GUEST_FLAGS_FUNCTION }, CALLED_BY(call_guest_flags) },
 	[SYMBOL_IS_FTRACE_TRAMPOLINE] = {

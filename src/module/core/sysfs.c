@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* /sys/kernel/callchain_fix: one directory a fixup, one value a file, all read-only. */
+/* /sys/kernel/callchain_fix: one directory a fixup, one value a file. */
 #include <linux/cpumask.h>
 #include <linux/kobject.h>
 #include <linux/sysfs.h>
 
-#include <callchain_fix/fixups.h>
+#include <callchain_fix/allowance.h>
 #include <callchain_fix/sysfs.h>
+
+DEFINE_PER_CPU(struct counters, counters);
 
 static struct kobject *top_directory;
 static struct kobject *fixup_directories[FIXUP_COUNT];
@@ -44,6 +46,27 @@ static ssize_t mismatched_show(struct kobject *directory, struct kobj_attribute 
 	return show_sum(page, &counters.mismatched);
 }
 
+static ssize_t limited_show(struct kobject *directory, struct kobj_attribute *file, char *page)
+{
+	return show_sum(page, &counters.limited);
+}
+
+static ssize_t exempt_show(struct kobject *directory, struct kobj_attribute *file, char *page)
+{
+	return sysfs_emit(page, "%d\n", allowance_exempts_current());
+}
+
+static ssize_t exempt_store(struct kobject *directory, struct kobj_attribute *file,
+			    const char *text, size_t size)
+{
+	bool exempt;
+
+	if (kstrtobool(text, &exempt))
+		return -EINVAL;
+	allowance_exempt(exempt);
+	return size;
+}
+
 static ssize_t repaired_show(struct kobject *directory, struct kobj_attribute *file, char *page)
 {
 	return show_sum(page, &counters.repaired[fixup_of(directory)]);
@@ -77,13 +100,16 @@ static ssize_t reason_show(struct kobject *directory, struct kobj_attribute *fil
 static struct kobj_attribute stacks_file = __ATTR_RO(stacks);
 static struct kobj_attribute compared_file = __ATTR_RO(compared);
 static struct kobj_attribute mismatched_file = __ATTR_RO(mismatched);
+static struct kobj_attribute limited_file = __ATTR_RO(limited);
+static struct kobj_attribute exempt_file = __ATTR_RW(exempt);
 static struct kobj_attribute state_file = __ATTR_RO(state);
 static struct kobj_attribute reason_file = __ATTR_RO(reason);
 static struct kobj_attribute repaired_file = __ATTR_RO(repaired);
 static struct kobj_attribute gave_up_file = __ATTR_RO(gave_up);
 
 static const struct attribute *top_files[] = {
-	&stacks_file.attr, &compared_file.attr, &mismatched_file.attr, NULL
+	&stacks_file.attr, &compared_file.attr, &mismatched_file.attr, &limited_file.attr,
+	&exempt_file.attr, NULL
 };
 static const struct attribute *fixup_files[] = {
 	&state_file.attr, &reason_file.attr, &repaired_file.attr, &gave_up_file.attr, NULL
@@ -110,6 +136,7 @@ void sysfs_files_exit(void)
 	for (id = 0; id < FIXUP_COUNT; id++)
 		remove_directory(fixup_directories[id]);
 	remove_directory(top_directory);
+	allowance_exempt(false);
 }
 
 int __init sysfs_files_init(void)

@@ -4,103 +4,35 @@
  * NMI included: it takes no lock, allocates nothing, and never sleeps, faults or prints.
  */
 #include <linux/moduleparam.h>
-#include <linux/sizes.h>
-#include <linux/vmalloc.h>
 
+#include <arch/machine.h>
 #include <callchain_fix/compare.h>
-#include <callchain_fix/frameless.h>
-#include <callchain_fix/machine.h>
-#include <callchain_fix/scan_cache.h>
 #include <callchain_fix/self_test.h>
-#include <callchain_fix/user_regs.h>
+#include <callchain_fix/sysfs.h>
+#include <callchain_fix/workspace.h>
 
-#define CACHE_WORDS (SZ_64K / sizeof(long))
-#define CACHE_SIZE (sizeof(struct scan_cache) + CACHE_WORDS * sizeof(long))
-
-struct workspace {
-	unsigned int walks;
-	struct scan_cache *cache;
-	struct scan scans[NESTED_WALKS];
-};
-
-static_assert(sizeof(struct workspace) <= PCPU_MIN_UNIT_SIZE);
-
-DEFINE_PER_CPU(struct counters, counters);
-static struct workspace __percpu *workspaces __ro_after_init;
+static DEFINE_PER_CPU(unsigned int, running_walks);
 
 static bool dry_run __read_mostly;
 module_param(dry_run, bool, 0644);
 MODULE_PARM_DESC(dry_run, "Give the kernel's stacks, and only count the repairs (default: off)");
 
-int __init wrappers_init(void)
-{
-	int cpu;
-
-	workspaces = alloc_percpu(struct workspace);
-	if (!workspaces)
-		goto no_memory;
-	if (!arch_has(FIXUP_FAST_UNWIND))
-		return 0;
-	for_each_possible_cpu(cpu) {
-		struct workspace *workspace = per_cpu_ptr(workspaces, cpu);
-
-		/* Too large for the per-CPU allocator. */
-		workspace->cache = vzalloc_node(CACHE_SIZE, cpu_to_node(cpu));
-		if (!workspace->cache)
-			goto free_workspaces;
-		workspace->cache->size = CACHE_WORDS;
-	}
-	return 0;
-
-free_workspaces:
-	wrappers_exit();
-no_memory:
-	pr_err("cannot allocate %zu bytes for each CPU\n", sizeof(struct workspace) + CACHE_SIZE);
-	return -ENOMEM;
-}
-
-void wrappers_exit(void)
-{
-	int cpu;
-
-	for_each_possible_cpu(cpu)
-		vfree(per_cpu_ptr(workspaces, cpu)->cache);
-	free_percpu(workspaces);
-	if (arch_has(FIXUP_FRAMELESS))
-		frameless_exit();
-}
-
 /* Disabled preemption is also the RCU read section for the kernel's lookups. */
-static __always_inline unsigned int enter_workspace(void)
+static __always_inline struct walk_context begin_walk(enum allowance_id allowance)
 {
 	unsigned int outer;
 
 	preempt_disable_notrace();
-	outer = this_cpu_inc_return(workspaces->walks) - 1;
+	outer = this_cpu_inc_return(running_walks) - 1;
 	barrier();
-	return outer;
-}
-
-static __always_inline void leave_workspace(void)
-{
-	barrier();
-	/* Whatever interrupts this leaves the count as it found it. */
-	__this_cpu_dec(workspaces->walks);
-	preempt_enable_notrace();
-}
-
-static __always_inline struct walk_context begin_walk(void)
-{
-	unsigned int outer = enter_workspace();
-
 	if (outer >= NESTED_WALKS)
 		return (struct walk_context){};
 	return (struct walk_context){
 		.active = READ_ONCE(active_fixups),
 		.mode = READ_ONCE(dry_run) ? MODE_DRY_RUN : MODE_REPAIR,
 		.nesting = outer,
-		.scan = &this_cpu_ptr(workspaces)->scans[outer],
-		.cache = outer ? NULL : this_cpu_read(workspaces->cache),
+		.spending = { .free = FREE_WORK, .allowance = allowance },
+		.scan = &this_cpu_read(workspaces)->scans[outer],
 	};
 }
 
@@ -112,13 +44,21 @@ static __always_inline void end_walk(const struct walk_context *context)
 		this_cpu_inc(counters.repaired[__ffs(mask)]);
 	for (mask = context->gave_up; mask; mask &= mask - 1)
 		this_cpu_inc(counters.gave_up[__ffs(mask)]);
-	leave_workspace();
+	if (context->spending.decision == DENIED)
+		this_cpu_inc(counters.limited);
+	else if (context->spending.decision == GRANTED)
+		allowance_pay(&context->spending);
+
+	barrier();
+	/* Whatever interrupts this leaves the count as it found it. */
+	__this_cpu_dec(running_walks);
+	preempt_enable_notrace();
 }
 
 #ifdef CALLCHAIN_PARAMETERS
 static noinline struct perf_callchain_entry *get_syscall_callchain(CALLCHAIN_PARAMETERS)
 {
-	struct walk_context context = begin_walk();
+	struct walk_context context = begin_walk(KERNEL_ALLOWANCE);
 	struct pt_regs start;
 
 	if (syscall_stack_find(&start, &context) && context.mode == MODE_REPAIR)
@@ -160,10 +100,11 @@ static void count_comparison(enum comparison result)
 static __always_inline void wrap_walk(enum hook_id hook, struct perf_callchain_entry_ctx *chain,
 				      struct pt_regs *regs)
 {
-	struct walk_context context = begin_walk();
+	struct walk_context context =
+		begin_walk(hook == HOOK_KERNEL_WALK ? KERNEL_ALLOWANCE : USER_ALLOWANCE);
 
 	if (in_self_test() && !chain->max_stack)
-		self_test_walk(hook, regs, context.scan);
+		self_test_walk(hook, regs, &context);
 	else if (!context.active || in_guest(regs))
 		stock_walk(hook, chain, regs);
 	else if (context.mode == MODE_DRY_RUN)
@@ -178,38 +119,20 @@ void wrap_callchain_kernel(struct perf_callchain_entry_ctx *chain, struct pt_reg
 	wrap_walk(HOOK_KERNEL_WALK, chain, regs);
 }
 
-static noinline void wrap_unusual_user(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs)
+void wrap_callchain_user(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs)
 {
 	wrap_walk(HOOK_USER_WALK, chain, regs);
 }
 
-/* A short stack costs the kernel so little that this path cannot afford a context. */
-void wrap_callchain_user(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs)
-{
-	unsigned int outcome = 0;
-
-	if (!arch_has(FIXUP_FAST_UNWIND))
-		return wrap_unusual_user(chain, regs);
-	if (likely(!enter_workspace() && allows_fast_user(READ_ONCE(active_fixups)) &&
-		   !READ_ONCE(dry_run) && !in_guest(regs)))
-		outcome = fast_unwind_user(chain, regs, this_cpu_read(workspaces->cache));
-	if (outcome & FAST_REPAIRED)
-		this_cpu_inc(counters.repaired[FIXUP_USER_CALLER]);
-	if (outcome & FAST_GAVE_UP)
-		this_cpu_inc(counters.gave_up[FIXUP_USER_CALLER]);
-	leave_workspace();
-	if (unlikely(!outcome))
-		wrap_unusual_user(chain, regs);
-}
-
 void wrap_get_regs_user(struct perf_regs *sampled, struct pt_regs *regs)
 {
-	struct walk_context context = begin_walk();
+	struct walk_context context = begin_walk(USER_ALLOWANCE);
 
 	if (in_self_test())
 		self_test_fired(HOOK_USER_REGS);
 	static_call(stock_get_regs_user)(sampled, regs);
-	user_regs_complete(sampled->regs, regs, &context);
+	if (IS_ENABLED(CONFIG_X86_64))
+		user_regs_complete(sampled->regs, regs, &context);
 	end_walk(&context);
 }
 
@@ -221,7 +144,7 @@ unsigned long wrap_copy_from_user(void *to, const void __user *from, unsigned lo
 	if (in_self_test())
 		self_test_fired(HOOK_COPY_FROM_USER);
 	if (IS_ENABLED(CONFIG_UPROBES) && left < size && has_hit_uprobe()) {
-		struct walk_context context = begin_walk();
+		struct walk_context context = begin_walk(USER_ALLOWANCE);
 
 		stack_dump_repair(to, (unsigned long)from, size - left, &context);
 		end_walk(&context);

@@ -2,7 +2,7 @@
 /* Finds the BPF code that holds an address. */
 #include <linux/bpf.h>
 
-#include <callchain_fix/machine.h>
+#include <arch/machine.h>
 
 const struct bpf_ksym *bpf_symbol_at(unsigned long ip)
 {

@@ -8,10 +8,11 @@
 #include <linux/uaccess.h>
 
 #include <callchain_fix/compat.h>
-#include <callchain_fix/machine.h>
+#include <arch/machine.h>
 #include <callchain_fix/return_hooks.h>
 
 #define MAX_RECORDS 512
+#define RECORD_WORK 3
 #define MAX_HOOKS_ON_A_SLOT 8
 
 static unsigned long return_in(const struct return_record *record, unsigned long low,
@@ -41,7 +42,7 @@ unsigned long recorded_return(unsigned long pointer, unsigned long slot)
  * Other CPUs change the bucket, and handlers run with its lock held, so it is read unlocked and
  * may lead astray. A record whose back link is not the way that we came has been moved.
  */
-unsigned long kretprobe_return(unsigned long low, unsigned long high)
+unsigned long kretprobe_return(struct walk_context *context, unsigned long low, unsigned long high)
 {
 	struct hlist_head *table = (void *)symbol_addresses[SYMBOL_KRETPROBE_TABLE];
 	struct hlist_node **link = &table[hash_ptr(current, KRETPROBE_HASH_BITS)].first;
@@ -49,7 +50,7 @@ unsigned long kretprobe_return(unsigned long low, unsigned long high)
 	struct return_record record;
 	int i;
 
-	for (i = 0; node && i < MAX_RECORDS; i++) {
+	for (i = 0; node && i < MAX_RECORDS && spend(&context->spending, RECORD_WORK); i++) {
 		if (!read_record(&record, hlist_entry(node, typeof(record), hlist)) ||
 		    record.hlist.pprev != link)
 			break;
@@ -64,7 +65,7 @@ unsigned long kretprobe_return(unsigned long low, unsigned long high)
 #else
 
 /* Only the task changes its list, and unlinks a record before it frees it. */
-unsigned long kretprobe_return(unsigned long low, unsigned long high)
+unsigned long kretprobe_return(struct walk_context *context, unsigned long low, unsigned long high)
 {
 	const struct return_record *record;
 	int i = 0;
@@ -99,7 +100,7 @@ unsigned long graph_return(unsigned long slot)
 	return 0;
 }
 
-unsigned long hooked_return(unsigned long slot)
+unsigned long hooked_return(struct walk_context *context, unsigned long slot)
 {
-	return kretprobe_return(slot, slot) ?: graph_return(slot);
+	return kretprobe_return(context, slot, slot) ?: graph_return(slot);
 }

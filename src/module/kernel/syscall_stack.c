@@ -7,7 +7,7 @@
 #include <asm/syscall.h>
 
 #include <callchain_fix/kernel_walk.h>
-#include <callchain_fix/machine.h>
+#include <arch/machine.h>
 #include <callchain_fix/symbols.h>
 
 #define MAX_TRACER_FRAMES 16
@@ -24,17 +24,12 @@ static bool in_syscall_tracer(unsigned long ip)
 	return in_symbol(SYMBOL_SYSCALL_ENTER, ip) || in_symbol(SYMBOL_SYSCALL_EXIT, ip);
 }
 
-bool syscall_stack_find(struct pt_regs *start, struct walk_context *context)
+static bool find_tracer(struct pt_regs *start, struct walk_context *context)
 {
-	/* The frames on the way are in no stack, so their repairs do not count. */
-	struct walk_context uncounted = *context;
 	struct kernel_walk walk;
 	int i;
 
-	if (!fixup_on(context, FIXUP_SYSCALL_STACK))
-		return false;
-
-	kernel_walk_begin(&walk, &uncounted);
+	kernel_walk_begin(&walk, context);
 	if (!unwinder_start_here(&walk.unwinder))
 		return false;
 	for (i = 0; i < MAX_TRACER_FRAMES; i++) {
@@ -45,9 +40,18 @@ bool syscall_stack_find(struct pt_regs *start, struct walk_context *context)
 		}
 		if (in_syscall_tracer(walk.previous_ip)) {
 			frame_as_trap(start, &walk.unwinder.frame);
-			fixup_repaired(context, FIXUP_SYSCALL_STACK);
 			return true;
 		}
 	}
 	return false;
+}
+
+bool syscall_stack_find(struct pt_regs *start, struct walk_context *context)
+{
+	bool found = fixup_on(context, FIXUP_SYSCALL_STACK) && find_tracer(start, context);
+
+	/* The frames on the way are in no stack, so their repairs do not count. */
+	context->repaired = found ? BIT(FIXUP_SYSCALL_STACK) : 0;
+	context->gave_up &= BIT(FIXUP_SYSCALL_STACK);
+	return found;
 }

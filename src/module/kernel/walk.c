@@ -4,6 +4,7 @@
  * the sampled frame, it takes one step for each stored frame.
  */
 #include <callchain_fix/kernel_walk.h>
+#include <callchain_fix/return_hooks.h>
 
 void kernel_walk_begin(struct kernel_walk *walk, struct walk_context *context)
 {
@@ -12,9 +13,23 @@ void kernel_walk_begin(struct kernel_walk *walk, struct walk_context *context)
 	walk->last_trap.regs = NULL;
 }
 
+static noinline bool kernel_goes_on(const struct kernel_walk *walk)
+{
+	struct unwinder next = walk->unwinder;
+
+	return is_return_hook(next.frame.ip) && !unwinder_is_lost(&next) && unwinder_step(&next) &&
+	       is_known_text(next.frame.ip);
+}
+
+/* A trampoline whose caller is not known stays, where the kernel finds more frames behind it. */
+bool pass_return_hook(struct kernel_walk *walk)
+{
+	return kretprobe_recover(walk, &walk->unwinder) || kernel_goes_on(walk);
+}
+
 bool kernel_walk_settle(struct kernel_walk *walk)
 {
-	if (!kretprobe_recover(walk, &walk->unwinder))
+	if (!pass_return_hook(walk))
 		return false;
 	fexit_repeat_settle(walk);
 	return true;
@@ -24,15 +39,15 @@ bool kernel_walk_step(struct kernel_walk *walk)
 {
 	const struct kernel_frame *frame = &walk->unwinder.frame;
 	unsigned long ip = frame->ip;
-	enum step result;
+	bool stepped;
 
 	if (frame->interrupted)
 		walk->last_trap = *frame;
-	result = kretprobe_step(walk) ?: probe_frames_step(walk) ?: jit_frames_step(walk) ?:
-		 kernel_caller_step(walk);
+	stepped = kretprobe_step(walk) || probe_frames_step(walk) || jit_frames_step(walk) ||
+		  kernel_caller_step(walk);
 	walk->previous_ip = ip;
 
-	if (result == STEP_END || (result == STEP_NOT_MINE && !unwinder_step(&walk->unwinder)))
+	if (!stepped && !unwinder_step(&walk->unwinder))
 		return false;
 	return kernel_walk_settle(walk);
 }

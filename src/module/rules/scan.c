@@ -11,7 +11,7 @@ void scan_reset(struct scan *scan)
 	unsigned int reg;
 
 	for (reg = 0; reg < GPR_COUNT; reg++)
-		state->regs[reg] = (struct register_rule){ .base = reg };
+		state->regs[reg] = register_plus(reg, 0);
 	state->ip = scan->request.ip;
 	state->call_sp = unknown;
 	state->stores = 0;
@@ -46,21 +46,7 @@ bool scan_code(struct scan *scan)
 	return true;
 }
 
-bool evaluate(const struct scan *scan, struct register_rule value, const struct registers *start,
-	      unsigned long *result)
-{
-	unsigned long sum;
-
-	if (value.base >= GPR_COUNT || !(start->known & BIT(value.base)))
-		return false;
-	sum = start->value[value.base] + value.offset;
-	if (value.loaded && !fetch_word(&scan->memory, sum, &sum))
-		return false;
-	*result = sum + value.addend;
-	return true;
-}
-
-void scan_advance(const struct scan *scan, struct registers *regs)
+void scan_advance(struct scan *scan, struct registers *regs)
 {
 	const struct registers start = *regs;
 	unsigned int mask;

@@ -53,7 +53,6 @@ bool uprobe_state_read(struct uprobe_state *state)
 	if (!live || !mm)
 		return false;
 
-	*state = (struct uprobe_state){};
 	area = READ_ONCE(mm->uprobes_state.xol_area);
 	if (area)
 		state->trampoline = area_address(area);
@@ -63,7 +62,7 @@ bool uprobe_state_read(struct uprobe_state *state)
 
 	state->instances = utask.return_instances;
 	state->depth = utask.depth;
-	state->hit = utask_auprobe(&utask);
+	state->hit = UTASK_AUPROBE(&utask);
 	if (utask.xol_vaddr && utask.vaddr < TASK_SIZE_MAX) {
 		state->stepped = utask.vaddr;
 		state->step_slot = utask.xol_vaddr;

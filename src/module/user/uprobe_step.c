@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* uprobe_step: while a thread runs in the [uprobes] page, names the place that it stands for. */
-#include <callchain_fix/machine.h>
-#include <callchain_fix/user_code.h>
+#include <arch/machine.h>
 #include <callchain_fix/user_walk.h>
 
 /* The trampoline has the page's first slot. */
@@ -9,24 +8,27 @@
 
 static bool leave_trampoline(struct user_walk *walk)
 {
-	struct user_frame *frame = &walk->frame;
-	unsigned long slot, caller;
+	struct memory *memory = memory_of(&walk->finder);
+	struct unwind_frame *frame = &walk->frame;
+	unsigned long slot, caller, target;
 
 	if (!find_trampoline_slot(walk, &slot))
 		return false;
 	/* Once the handlers have run, the record is gone and the address is back in the slot. */
-	caller = pending_return(&walk->returns, slot, frame->fp);
-	if (!caller && !(slot >= frame->sp && read_user_words(walk, &caller, slot, 1) &&
-			 follows_user_call(caller)))
+	caller = pending_return(walk->returns, slot, frame_fp(frame));
+	if (!caller && !(slot >= frame_sp(frame) && fetch_word(memory, slot, &caller) &&
+			 is_call(call_before(memory, caller, &target))))
 		return false;
-	*frame = (struct user_frame){ .ip = caller, .sp = slot + walk->word_size, .fp = frame->fp };
+	frame->ip = caller;
+	frame->regs.value[GPR_SP] = slot + memory->word_size;
+	frame->interrupted = false;
 	return true;
 }
 
 void uprobe_step_recover(struct user_walk *walk)
 {
 	const struct uprobe_state *uprobes = &walk->uprobes;
-	struct user_frame *frame = &walk->frame;
+	struct unwind_frame *frame = &walk->frame;
 
 	if (!fixup_on(walk->context, FIXUP_UPROBE_STEP))
 		return;

@@ -1,145 +1,151 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The walk of a user stack. Where no fixup acts, it gives exactly what the kernel gives. Each
- * step stores a frame, so max_stack bounds it, whatever the process has written.
+ * The walk of a user stack. Where no fixup acts, it gives exactly what the kernel gives. Each step
+ * stores a frame or passes a trampoline, so it ends, whatever the process has written.
  */
-#include <callchain_fix/frameless.h>
-#include <callchain_fix/machine.h>
+#include <linux/log2.h>
+
+#include <arch/machine.h>
+#include <arch/user_memory.h>
+#include <callchain_fix/kernel_walk.h>
+#include <callchain_fix/user_walk.h>
+#include <callchain_fix/workspace.h>
 
 #define UPROBE_FIXUPS (BIT(FIXUP_URETPROBE) | BIT(FIXUP_UPROBE_STEP))
 
-bool read_user_words(const struct user_walk *walk, unsigned long *words, unsigned long address,
-		     unsigned int count)
+/* Brent's method, on the steps that do not go up the stack: each loop has one. */
+struct loop_search {
+	unsigned long ip, sp;
+	/* The frames that were stored before that one, and before the user's first. */
+	unsigned int index, first;
+	unsigned int descents;
+};
+
+/* If the walk has been at its frame before, drops the frames that were stored twice. */
+static bool ends_loop(struct user_walk *walk, struct perf_callchain_entry_ctx *chain,
+		      struct loop_search *loop, unsigned long previous_sp)
 {
-	u32 narrow[MAX_USER_WORDS];
-	unsigned int i;
+	const unsigned long ip = walk->frame.ip, sp = frame_sp(&walk->frame);
+	unsigned int count = chain->entry->nr, period = count - loop->index;
+	const u64 *frames = chain->entry->ip;
 
-	if (walk->word_size == sizeof(long))
-		return read_user(words, address, count * sizeof(long));
-	if (!read_user(narrow, address, count * sizeof(u32)))
+	if (sp > previous_sp || !walk->stepper || count == loop->first)
 		return false;
-	for (i = 0; i < count; i++)
-		words[i] = narrow[i];
-	return true;
-}
-
-/* What some kernels do at a uprobe on an instruction that often begins a function. */
-static bool stock_adds_caller(const struct user_walk *walk, unsigned long *caller)
-{
-	const struct user_frame *frame = &walk->frame;
-
-	return walk->uprobes.hit && frame->interrupted &&
-	       frame->ip == instruction_pointer(walk->regs) &&
-	       stock_walk_sees_entry(walk->uprobes.hit, walk->regs) &&
-	       read_user_words(walk, caller, frame->sp, 1);
-}
-
-static bool return_from_entry(struct user_walk *walk)
-{
-	struct user_frame *frame = &walk->frame;
-	unsigned long caller;
-
-	if (!stock_adds_caller(walk, &caller))
-		return false;
-	*frame = (struct user_frame){
-		.ip = caller, .sp = frame->sp + walk->word_size, .fp = frame->fp,
-	};
-	return true;
-}
-
-static bool follow_fp(struct user_walk *walk)
-{
-	struct user_frame *frame = &walk->frame;
-	bool ends = frame->fp < LOWEST_RECORD && fixup_on(walk->context, FIXUP_USER_CALLER);
-	unsigned long record[3] = {};
-
-	/* The read would serve only the counter, and nearly always cost a page fault. */
-	if (ends && fixup_on(walk->context, FIXUP_FAST_UNWIND))
-		return false;
-	if (!stock_follows_record(frame->fp) && !user_caller_vouches(walk))
-		return false;
-	/* On x86 a third word costs no more to read, and rules out most frames as signal frames. */
-	if (!read_user_words(walk, record, frame->fp, HAS_LINK_REGISTER ? 2 : 3) &&
-	    (offset_in_page(frame->fp) <= PAGE_SIZE - sizeof(record) ||
-	     !read_user_words(walk, record, frame->fp, 2)))
-		return false;
-	if (ends) {
-		fixup_repaired(walk->context, FIXUP_USER_CALLER);
+	if (sp == loop->sp && ip == loop->ip) {
+		while (period && count > loop->first + period &&
+		       frames[count - 1] == frames[count - 1 - period])
+			count--;
+	} else if (sp != previous_sp || ip != frames[count - 1]) {
+		if (is_power_of_2(++loop->descents))
+			*loop = (struct loop_search){ ip, sp, count, loop->first, loop->descents };
 		return false;
 	}
-	*frame = (struct user_frame){
-		.ip = user_return_address(record[1]), .sp = frame->fp + 2 * walk->word_size,
-		.fp = next_user_record(frame->fp, record[0]),
-		.no_signal = !may_begin_signal_frame(record[2], walk->word_size),
-	};
+	drop_frames(chain, count);
+	walk->context->repaired |= walk->stepper;
 	return true;
 }
 
-static bool step(struct user_walk *walk)
+/* Returns false if the frame is a trampoline that stands for no known caller. */
+static bool recover_from_uprobes(struct user_walk *walk)
 {
-	enum step result = signal_frames_step(walk);
-	unsigned long false_caller;
+	const struct unwind_frame *frame = &walk->frame;
+	struct rule_finder *finder = &walk->finder;
 
-	if (result == STEP_NOT_MINE)
-		result = is_frameless(walk) ? frameless_step(walk) : user_caller_step(walk);
-	if (result == STEP_FRAMED) {
-		if (stock_adds_caller(walk, &false_caller))
-			fixup_repaired(walk->context, FIXUP_USER_CALLER);
-		return follow_fp(walk);
-	}
-	if (result == STEP_NOT_MINE)
-		return return_from_entry(walk) || follow_fp(walk);
-	return result == STEP_TAKEN;
+	uprobe_step_recover(walk);
+	if (!uretprobe_recover(walk))
+		return false;
+	if (frame->interrupted && finder->frames_to_scan)
+		finder->hidden_instruction = hidden_instruction(walk);
+	if (walk->uprobes.hit)
+		finder->kernel_assumes_entry |= frame->ip == instruction_pointer(walk->regs) &&
+			stock_walk_sees_entry(walk->uprobes.hit, walk->regs);
+	return true;
 }
 
-/* Stores the frames that need no care. Returns false if the chain has ended. */
-static __always_inline bool hurry(struct user_walk *walk, struct perf_callchain_entry_ctx *chain,
-				  bool probed)
+static void store_frames(struct user_walk *walk, struct perf_callchain_entry_ctx *chain)
 {
-	if (!fixup_on(walk->context, FIXUP_FAST_UNWIND))
-		return true;
-	if (is_frameless(walk))
-		return probed || fast_unwind_frameless(walk, chain);
-	return !walk->frame.no_signal || walk->frames_left || fast_unwind_callers(walk, chain);
+	struct loop_search loop = { .first = chain->entry->nr };
+	unsigned int left_out = 0;
+	unsigned long sp;
+
+	do {
+		if (is_probed(walk) && !recover_from_uprobes(walk)) {
+			if (left_out++ == chain->max_stack)
+				return;
+		} else if (perf_callchain_store(chain, walk->frame.ip)) {
+			return;
+		}
+		if (fixup_on(walk->context, FIXUP_FAST_UNWIND) && !walk->finder.frames_to_scan &&
+		    !follow_records(walk, chain))
+			return;
+		sp = frame_sp(&walk->frame);
+	} while ((signal_frames_step(walk) || step_to_caller(walk)) &&
+		 !ends_loop(walk, chain, &loop, sp));
+}
+
+static void begin_finder(struct user_walk *walk, unsigned int word_size)
+{
+	struct workspace *workspace = this_cpu_read(workspaces);
+	struct walk_context *context = walk->context;
+	struct rule_finder *finder = &walk->finder;
+	const unsigned long fp = frame_fp(&walk->frame);
+
+	*finder = (struct rule_finder){
+		.context = context,
+		.cache = context->nesting ? NULL : READ_ONCE(workspace->cache),
+		.address_space = address_space_id(current->mm),
+		.word_size = word_size,
+		.budget = STACK_SCAN_BUDGET,
+		.kernel_fp = kernel_follows(0, fp) ? fp : NO_RECORD,
+	};
+	walk->stepper = context->active & BIT(FIXUP_USER_CALLER);
+	if (fixup_on(context, FIXUP_FRAMELESS) && word_size == sizeof(u64)) {
+		walk->stepper = BIT(FIXUP_FRAMELESS);
+		finder->search = workspace->searches[context->nesting];
+		finder->budget = STACK_SEARCH_BUDGET;
+	} else {
+		context->gave_up |= context->active & BIT(FIXUP_FRAMELESS);
+	}
+	memory_open(memory_of(finder), word_size, 0);
+	start_scanning(walk);
+}
+
+static bool leave_to_kernel(const struct user_walk *walk)
+{
+	unsigned long idle = BIT(FIXUP_USER_CALLER) | BIT(FIXUP_FRAMELESS) |
+			     (walk->uprobes.instances ? BIT(FIXUP_URETPROBE) : 0);
+
+	walk->context->gave_up |= walk->context->active & idle;
+	return false;
 }
 
 bool user_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs,
 	       struct walk_context *context)
 {
-	struct user_walk walk = { .regs = regs, .context = context };
-	bool probed = uprobe_state_read(&walk.uprobes);
+	const unsigned int word_size = user_word_size(regs);
+	struct user_walk walk;
+	bool probed;
 
+	walk.context = context;
+	walk.regs = regs;
+	walk.uprobes = (struct uprobe_state){};
+	walk.last_restorer = 0;
+	probed = has_hit_uprobe() && uprobe_state_read(&walk.uprobes);
 	if (!walk_is_wanted(context, fixups_of(HOOK_USER_WALK) & ~(probed ? 0 : UPROBE_FIXUPS)))
 		return false;
+	if (!word_size || !current->mm)
+		return leave_to_kernel(&walk);
 
-	walk.word_size = user_word_size(regs);
-	if (!is_frameless(&walk))
-		context->gave_up |= context->active & BIT(FIXUP_FRAMELESS);
-	if (!walk.word_size) {
-		context->gave_up |= context->active & BIT(FIXUP_USER_CALLER);
-		if (walk.uprobes.instances)
-			context->gave_up |= context->active & BIT(FIXUP_URETPROBE);
-		return false;
-	}
+	walk.frame.ip = instruction_pointer(regs);
+	walk.frame.interrupted = true;
+	walk.frame.may_not_return = false;
+	user_registers(&walk.frame.regs, regs);
+	walk.returns = probed ? &this_cpu_read(workspaces)->returns[context->nesting] : NULL;
+	if ((is_probed(&walk) && !uretprobe_begin(&walk)) || !user_reads_begin())
+		return leave_to_kernel(&walk);
 
-	walk.frame = (struct user_frame){
-		.ip = instruction_pointer(regs),
-		.sp = user_stack_pointer(regs),
-		.fp = user_word(&walk, frame_pointer(regs)),
-		.interrupted = true,
-	};
-	if (probed)
-		uretprobe_begin(&walk);
-	user_caller_begin(&walk);
-	signal_frames_begin(&walk);
-
-	do {
-		if (!probed)
-			continue;
-		uprobe_step_recover(&walk);
-		if (!uretprobe_recover(&walk))
-			break;
-	} while (!perf_callchain_store(chain, walk.frame.ip) && hurry(&walk, chain, probed) &&
-		 step(&walk));
+	begin_finder(&walk, word_size);
+	store_frames(&walk, chain);
+	user_reads_end();
 	return true;
 }

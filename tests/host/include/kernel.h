@@ -3,6 +3,7 @@
 #ifndef HOST_KERNEL_H
 #define HOST_KERNEL_H
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -18,13 +19,41 @@ typedef uint64_t u64;
 typedef int64_t s64;
 
 #define fallthrough __attribute__((__fallthrough__))
+#define noinline __attribute__((__noinline__))
+#define __aligned(size) __attribute__((__aligned__(size)))
+#undef __always_inline
+#define __always_inline inline
+#define unlikely(condition) (condition)
+/* The host stands in for an x86-64 kernel without uprobes. */
+#define IS_ENABLED(option) (sizeof(#option) != sizeof("CONFIG_UPROBES"))
 #define U8_MAX UINT8_MAX
+#define U32_MAX UINT32_MAX
 #define S32_MIN INT32_MIN
 #define min(one, other) ((one) < (other) ? (one) : (other))
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 #define BIT(number) (1UL << (number))
 #define TASK_SIZE_MAX ((1UL << 47) - 4096)
 #define MAX_URETPROBE_DEPTH 64
+#define BITS_PER_BYTE 8
+#define PAGE_SIZE 4096UL
+#define PAGE_MASK (-PAGE_SIZE)
+#define offset_in_page(address) ((address) % PAGE_SIZE)
+#define DIV_ROUND_UP(number, by) (((number) + (by) - 1) / (by))
+#define CALL_INSN_OPCODE 0xe8
+#define CALL_INSN_SIZE 5
+/* Any odd numbers will do. */
+#define GOLDEN_RATIO_32 0x9e3779b1U
+#define GOLDEN_RATIO_64 0x9e3779b97f4a7c15ULL
+
+static inline u32 hash_32(u32 value, unsigned int bits)
+{
+	return value * GOLDEN_RATIO_32 >> (32 - bits);
+}
+
+static inline u64 rol64(u64 value, unsigned int bits)
+{
+	return value << bits | value >> (64 - bits);
+}
 
 struct return_instance {
 	unsigned long stack;

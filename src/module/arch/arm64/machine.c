@@ -1,12 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* arm64's registers and kinds of process, as far as the walks depend on them. */
-#include <callchain_fix/machine.h>
+#include <asm/unistd.h>
+
+#include <arch/machine.h>
 
 void trap_registers(struct registers *regs, const struct pt_regs *trap)
 {
 	memcpy(regs->value, trap->regs, sizeof(trap->regs));
 	regs->value[GPR_SP] = trap->sp;
 	regs->known = ALL_REGISTERS;
+}
+
+/* A thread that clone() has started on a new stack still has its parent's x30. */
+void user_registers(struct registers *regs, struct pt_regs *trap)
+{
+	const unsigned long call = trap->regs[8];
+
+	trap_registers(regs, trap);
+	if (!trap->regs[0] && ((call == __NR_clone && trap->regs[1] == trap->sp) ||
+			       (call == __NR_clone3 && in_syscall(trap))))
+		regs->known &= ~BIT(GPR_LINK);
 }
 
 /* The kernel's test is inline in newer kernels. Its user walk makes it, and then stores the pc. */

@@ -4,8 +4,7 @@
 #include <linux/uaccess.h>
 #include <linux/uprobes.h>
 
-#include <callchain_fix/compat.h>
-#include <callchain_fix/machine.h>
+#include <arch/machine.h>
 
 #define INT3 0xcc
 #define PUSH_BP 0x55
@@ -28,6 +27,15 @@ void trap_registers(struct registers *regs, const struct pt_regs *trap)
 		},
 		IS_ENABLED(CONFIG_X86_64) ? ALL_REGISTERS : BIT(GPR_8) - 1,
 	};
+}
+
+void user_registers(struct registers *regs, struct pt_regs *trap)
+{
+	trap_registers(regs, trap);
+	if (user_64bit_mode(trap))
+		return;
+	regs->value[GPR_SP] = (u32)trap->sp;
+	regs->value[GPR_FP] = (u32)trap->bp;
 }
 
 bool is_executable(unsigned long kernel_address)

@@ -4,7 +4,7 @@
  * where a function has no frame record, its caller is in a register, and the kernel skips it.
  */
 #include <arch/evidence.h>
-#include <callchain_fix/machine.h>
+#include <arch/machine.h>
 #include <callchain_fix/return_hooks.h>
 
 /* Older kernels begin with a second entry, which saves all registers. */
@@ -16,7 +16,7 @@ static bool in_ftrace_code(unsigned long ip)
 
 static bool is_generated(unsigned long ip)
 {
-	return in_module_space(ip) && !static_call(call_is_module_text)(ip);
+	return in_module_space(ip) && !static_call(call_module_of_text)(ip);
 }
 
 static bool asks(const struct kernel_walk *walk, enum fixup_id id)
@@ -24,30 +24,30 @@ static bool asks(const struct kernel_walk *walk, enum fixup_id id)
 	return fixup_on(walk->context, id) && walk->unwinder.frame.interrupted;
 }
 
-enum step probe_frames_step(struct kernel_walk *walk)
+bool probe_frames_step(struct kernel_walk *walk)
 {
 	if (!asks(walk, FIXUP_PROBE_FRAMES) || !in_ftrace_code(walk->unwinder.frame.ip))
-		return STEP_NOT_MINE;
+		return false;
 	return step_by_code(walk, CODE_STUB, FIXUP_PROBE_FRAMES);
 }
 
-enum step jit_frames_step(struct kernel_walk *walk)
+bool jit_frames_step(struct kernel_walk *walk)
 {
 	unsigned long ip = walk->unwinder.frame.ip;
 
 	if (!asks(walk, FIXUP_JIT_FRAMES) || !is_generated(ip))
-		return STEP_NOT_MINE;
+		return false;
 	return step_by_code(walk, bpf_trampoline_at(ip) ? CODE_STUB : CODE_FRAMED,
 			    FIXUP_JIT_FRAMES);
 }
 
-enum step kernel_caller_step(struct kernel_walk *walk)
+bool kernel_caller_step(struct kernel_walk *walk)
 {
 	unsigned long ip = walk->unwinder.frame.ip;
 
 	if (!asks(walk, FIXUP_KERNEL_CALLER) || in_ftrace_code(ip) || is_generated(ip) ||
 	    in_return_hook(ip))
-		return STEP_NOT_MINE;
+		return false;
 	return step_by_code(walk, CODE_FRAMED, FIXUP_KERNEL_CALLER);
 }
 

@@ -2,7 +2,7 @@
 /* What the kernel fixups share: finding a frame's caller by its code, and checking the find. */
 #include <arch/evidence.h>
 #include <arch/instruction.h>
-#include <callchain_fix/machine.h>
+#include <arch/machine.h>
 
 #define KERNEL_SCAN_BUDGET 192
 
@@ -47,21 +47,23 @@ bool is_return_address(unsigned long ip)
 	       is_call_by_return(words[0], words[1]);
 }
 
-bool scan_frame(struct scan *scan, const struct kernel_frame *frame, enum code_kind kind)
+bool scan_frame(struct walk_context *context, const struct kernel_frame *frame, enum code_kind kind)
 {
+	struct scan *scan = context->scan;
+
 	scan->request = (struct scan_request){
 		.ip = frame->ip, .kind = kind, .after_call = !frame->interrupted,
 		.tracked = ALL_REGISTERS, .budget = KERNEL_SCAN_BUDGET,
 	};
 	memory_open(&scan->memory, sizeof(long), frame->sp);
 	/* The firmware's code runs at low addresses. */
-	return (long)frame->ip < 0 && scan_code(scan);
+	return (long)frame->ip < 0 && scan_code_within(scan, &context->spending);
 }
 
 static bool find_caller(struct kernel_walk *walk, struct unwinder *caller,
 			const struct registers *regs)
 {
-	const struct scan *scan = walk->context->scan;
+	struct scan *scan = walk->context->scan;
 	unsigned long ip, fp, link = regs->value[GPR_LINK];
 
 	if (!evaluate(scan, scan->target, regs, &ip) ||
@@ -92,7 +94,7 @@ static bool stub_has_records(const struct unwinder *unwinder, const struct kerne
 	       follows_hook_call(stock.frame.ip);
 }
 
-enum step step_by_code(struct kernel_walk *walk, enum code_kind kind, enum fixup_id id)
+bool step_by_code(struct kernel_walk *walk, enum code_kind kind, enum fixup_id id)
 {
 	const struct kernel_frame *frame = &walk->unwinder.frame;
 	struct unwinder caller = walk->unwinder;
@@ -101,25 +103,25 @@ enum step step_by_code(struct kernel_walk *walk, enum code_kind kind, enum fixup
 	unsigned long slot;
 
 	frame_registers(&regs, frame);
-	if (!scan_frame(scan, frame, kind))
+	if (!scan_frame(walk->context, frame, kind))
 		goto give_up;
 	/* The last record that a stub takes down is its function's, not its own. */
 	if (scan->target.loaded && evaluate(scan, scan->slot, &regs, &slot) &&
 	    slot == frame->fp + sizeof(long) &&
 	    (kind != CODE_STUB || !follows_hook_call(regs.value[GPR_LINK])))
-		return STEP_NOT_MINE;
+		return false;
 	if (!find_caller(walk, &caller, &regs))
 		goto give_up;
 	if (kind == CODE_STUB && stub_has_records(&walk->unwinder, &caller.frame))
-		return STEP_NOT_MINE;
+		return false;
 	if (!kretprobe_recover(walk, &caller) || !is_return_address(caller.frame.ip))
 		goto give_up;
 
 	walk->unwinder = caller;
 	fixup_repaired(walk->context, id);
-	return STEP_TAKEN;
+	return true;
 
 give_up:
 	fixup_gave_up(walk->context, id);
-	return STEP_NOT_MINE;
+	return false;
 }

@@ -4,7 +4,7 @@
  * them themselves. Older ones leave kretprobes, and match the graph tracer's hooks by their order.
  */
 #include <arch/evidence.h>
-#include <callchain_fix/machine.h>
+#include <arch/machine.h>
 #include <callchain_fix/return_hooks.h>
 
 #define MAX_REPLAYED_FRAMES 6
@@ -12,20 +12,20 @@
 #ifdef HAVE_KRETPROBE_TABLE
 
 /* A kretprobe's record has the sp of the entry, which lies below the caller's frame record. */
-static unsigned long find_kretprobe(const struct kernel_frame *frame)
+static unsigned long find_kretprobe(struct walk_context *context, const struct kernel_frame *frame)
 {
 	unsigned long stack_end = (frame->sp - 1) | (THREAD_SIZE - 1);
 
 	if (!symbol_addresses[SYMBOL_KRETPROBE_TABLE])
 		return 0;
-	return kretprobe_return(frame->sp, clamp(frame->fp, frame->sp, stack_end));
+	return kretprobe_return(context, frame->sp, clamp(frame->fp, frame->sp, stack_end));
 }
 
 #else
 
-static unsigned long find_kretprobe(const struct kernel_frame *frame)
+static unsigned long find_kretprobe(struct walk_context *context, const struct kernel_frame *frame)
 {
-	return kretprobe_return(frame->fp, frame->fp);
+	return kretprobe_return(context, frame->fp, frame->fp);
 }
 
 #endif
@@ -50,9 +50,10 @@ static unsigned long find_graph_hook(struct unwinder *unwinder, bool *stock_find
 #endif
 }
 
-static unsigned long find_hooked(struct unwinder *unwinder, bool *stock_finds)
+static unsigned long find_hooked(struct walk_context *context, struct unwinder *unwinder,
+				 bool *stock_finds)
 {
-	unsigned long caller = find_kretprobe(&unwinder->frame);
+	unsigned long caller = find_kretprobe(context, &unwinder->frame);
 
 	*stock_finds = !unwinder->frame.interrupted && !(caller && KRETPROBE_SYMBOLS);
 	return caller ?: find_graph_hook(unwinder, stock_finds);
@@ -66,7 +67,7 @@ bool kretprobe_recover(struct kernel_walk *walk, struct unwinder *unwinder)
 	if (!is_return_hook(unwinder->frame.ip))
 		return true;
 
-	caller = find_hooked(unwinder, &stock_finds);
+	caller = find_hooked(walk->context, unwinder, &stock_finds);
 	if (!caller || !stock_finds) {
 		if (!fixup_on(walk->context, FIXUP_KRETPROBE)) {
 			unwinder->lost = true;
@@ -89,7 +90,7 @@ void kretprobe_name_handler(struct kernel_walk *walk)
 
 	if (!fixup_on(walk->context, FIXUP_KRETPROBE))
 		return;
-	caller = find_kretprobe(frame);
+	caller = find_kretprobe(walk->context, frame);
 	if (!caller) {
 		fixup_gave_up(walk->context, FIXUP_KRETPROBE);
 	} else if (caller != frame->ip) {
@@ -113,7 +114,7 @@ static bool replay(struct kernel_walk *walk, struct registers *regs)
 		return false;
 	frame_registers(regs, &frame);
 	for (i = 0; frame.ip != walk->unwinder.frame.ip; i++) {
-		if (i == MAX_REPLAYED_FRAMES || !scan_frame(scan, &frame, CODE_COMPILED) ||
+		if (i == MAX_REPLAYED_FRAMES || !scan_frame(walk->context, &frame, CODE_COMPILED) ||
 		    !evaluate(scan, scan->target, regs, &ip))
 			return false;
 		scan_advance(scan, regs);
@@ -131,7 +132,7 @@ static bool find_in_register(struct kernel_walk *walk, struct unwinder *caller)
 	struct registers regs;
 	unsigned long ip, fp;
 
-	if (!replay(walk, &regs) || !scan_frame(scan, &caller->frame, CODE_COMPILED) ||
+	if (!replay(walk, &regs) || !scan_frame(walk->context, &caller->frame, CODE_COMPILED) ||
 	    !evaluate(scan, scan->target, &regs, &ip) ||
 	    !evaluate(scan, scan->state.regs[GPR_FP], &regs, &fp))
 		return false;
@@ -150,26 +151,26 @@ static bool has_own_record(const struct unwinder *unwinder)
 	       in_symbol(SYMBOL_KRETPROBE_TRAMPOLINE, unwinder->frame.ip) && !KRETPROBE_SYMBOLS;
 }
 
-enum step kretprobe_step(struct kernel_walk *walk)
+bool kretprobe_step(struct kernel_walk *walk)
 {
 	struct unwinder caller;
 	bool stock_finds;
 	unsigned long ip;
 
 	if (!fixup_on(walk->context, FIXUP_KRETPROBE) || !in_return_hook(walk->unwinder.frame.ip))
-		return STEP_NOT_MINE;
+		return false;
 
 	caller = walk->unwinder;
-	ip = find_hooked(&caller, &stock_finds);
+	ip = find_hooked(walk->context, &caller, &stock_finds);
 	/* The trampoline's own callee may be hooked too. */
 	if (ip && !in_return_hook(ip)) {
 		unwinder_return_to(&caller, ip, caller.frame.fp);
 	} else if (!find_in_register(walk, &caller)) {
 		if (!has_own_record(&walk->unwinder))
 			fixup_gave_up(walk->context, FIXUP_KRETPROBE);
-		return STEP_NOT_MINE;
+		return false;
 	}
 	walk->unwinder = caller;
 	fixup_repaired(walk->context, FIXUP_KRETPROBE);
-	return STEP_TAKEN;
+	return true;
 }

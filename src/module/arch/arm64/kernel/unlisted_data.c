@@ -3,6 +3,7 @@
 #include <linux/hash.h>
 #include <linux/kprobes.h>
 
+#include <callchain_fix/arch.h>
 #include <callchain_fix/compat.h>
 #include <callchain_fix/return_hooks.h>
 

@@ -6,8 +6,8 @@
 #include <linux/sched/task_stack.h>
 #include <asm/stack_pointer.h>
 
-#include <callchain_fix/machine.h>
-#include <callchain_fix/unwinder.h>
+#include <arch/machine.h>
+#include <callchain_fix/kernel_walk.h>
 
 #define MAX_TRACER_FRAMES 32
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* How a kernel walk starts on arm64, where nothing in the registers says who made them. */
 #include <arch/evidence.h>
-#include <callchain_fix/machine.h>
+#include <arch/machine.h>
 #include <callchain_fix/return_hooks.h>
 
 unsigned int record_alignment __ro_after_init = FRAME_RECORD_SIZE;
@@ -70,7 +70,7 @@ bool kernel_walk_start(struct kernel_walk *walk, struct perf_callchain_entry_ctx
 
 	unwinder_start_at(unwinder, regs);
 	if (lie_below_sp(regs) && !are_kretprobe_handlers(regs))
-		return kretprobe_recover(walk, unwinder);
+		return pass_return_hook(walk);
 
 	unwinder->frame.interrupted = false;
 	unwinder->frame.regs = NULL;

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * signal_frames: a handler returns to a restorer, with a frame record that the kernel has made of
+ * On arm64 a handler returns to a restorer, with a frame record that the kernel has made of
  * x29 and x30. So the interrupted function is missing, and x30 stands there even if it is stale.
  */
 #include <linux/sched/signal.h>
 #include <asm/ucontext.h>
 #include <asm/vdso.h>
 
-#include <callchain_fix/machine.h>
+#include <arch/user_memory.h>
 #include <callchain_fix/user_walk.h>
 
 /* It loads the number of sigreturn and makes the call. */
@@ -15,60 +15,42 @@
 /* The context ends where that record begins, unless very large vector registers lie between. */
 #define CONTEXT_SIZE ALIGN(sizeof(struct sigcontext), 16)
 
-void signal_frames_begin(struct user_walk *walk)
+bool is_restorer(struct user_walk *walk, unsigned long ip, unsigned long sp, bool interrupted)
 {
-	const struct sighand_struct *handlers = rcu_dereference_raw(current->sighand);
-	int i;
-
-	walk->first_restorer = ULONG_MAX;
-	for (i = 0; handlers && i < _NSIG; i++) {
-		unsigned long start = (unsigned long)READ_ONCE(handlers->action[i].sa.sa_restorer);
-
-		if (!start)
-			continue;
-		walk->first_restorer = min(walk->first_restorer, start);
-		walk->last_restorer = max(walk->last_restorer, start + RESTORER_SIZE);
-	}
-}
-
-bool is_restorer(const struct user_walk *walk, const struct user_frame *frame)
-{
-	const struct mm_struct *mm = current->mm;
-	/* Except during the call, the address after a restorer is the next function's. */
-	unsigned int size = frame->ip == walk->regs->pc && in_syscall(walk->regs) ?
-			    RESTORER_SIZE : RESTORER_SIZE - INSTRUCTION_SIZE;
+	void *vdso = current->mm->context.vdso;
 	unsigned long start;
+	unsigned int size = 0;
 
-	if (mm && mm->context.vdso &&
-	    is_in_restorer(frame, (unsigned long)VDSO_SYMBOL(mm->context.vdso, sigtramp), size))
-		return true;
-	return frame->ip >= walk->first_restorer && frame->ip <= walk->last_restorer &&
-	       registered_restorer(frame, size, &start);
+	/* Except during the call, the address after a restorer is the next function's. */
+	if (interrupted)
+		size = ip == walk->regs->pc && in_syscall(walk->regs) ?
+		       RESTORER_SIZE : RESTORER_SIZE - INSTRUCTION_SIZE;
+	return (vdso && ip - (unsigned long)VDSO_SYMBOL(vdso, sigtramp) <= size) ||
+	       registered_restorer(walk, ip, size, &start);
 }
 
-enum step signal_frames_step(struct user_walk *walk)
+bool leave_signal_frame(struct user_walk *walk)
 {
-	unsigned long context = walk->frame.fp - CONTEXT_SIZE, record[2], ip;
-	struct registers *regs = &walk->registers;
+	struct unwind_frame *frame = &walk->frame;
+	const unsigned long fp = frame_fp(frame), context = fp - CONTEXT_SIZE;
+	const unsigned long saved = context + offsetof(struct sigcontext, regs);
+	struct { unsigned long fp, link, sp, pc; } last;
+	unsigned long record[2];
 
-	if (!fixup_on(walk->context, FIXUP_SIGNAL_FRAMES) || !is_restorer(walk, &walk->frame))
-		return STEP_NOT_MINE;
+	if (!read_user(record, fp, sizeof(record)) ||
+	    !read_user(&last, saved + GPR_FP * sizeof(long), sizeof(last)) ||
+	    last.fp != record[0] || last.link != record[1] || !last.pc)
+		return false;
 
-	/* The context has sp after x30, as the walk does. */
-	if (!read_user(record, walk->frame.fp, sizeof(record)) ||
-	    !read_user(regs->value, context + offsetof(struct sigcontext, regs),
-		       sizeof(regs->value)) ||
-	    !read_user(&ip, context + offsetof(struct sigcontext, pc), sizeof(ip)) ||
-	    regs->value[GPR_FP] != record[0] || regs->value[GPR_LINK] != record[1] || !ip) {
-		walk->frames_left = 0;
-		fixup_gave_up(walk->context, FIXUP_SIGNAL_FRAMES);
-		return STEP_NOT_MINE;
-	}
-	regs->known = ALL_REGISTERS;
-	walk->frame = (struct user_frame){
-		.ip = ip, .sp = regs->value[GPR_SP], .fp = record[0], .interrupted = true,
-	};
-	user_caller_resume(walk);
-	fixup_repaired(walk->context, FIXUP_SIGNAL_FRAMES);
-	return STEP_TAKEN;
+	frame->regs.known = read_user(frame->regs.value, saved, GPR_FP * sizeof(long)) ?
+			    ALL_REGISTERS : USER_TRACKED;
+	frame->regs.value[GPR_FP] = last.fp;
+	frame->regs.value[GPR_LINK] = last.link;
+	frame->regs.value[GPR_SP] = last.sp;
+	frame->ip = last.pc;
+	/* If the interrupted function has no rule, x30 stays, as in the kernel's walk. */
+	walk->finder.kernel_assumes_entry = fp == walk->finder.kernel_fp;
+	if (fp == walk->finder.kernel_fp)
+		walk->finder.kernel_fp = kernel_follows(0, last.fp) ? last.fp : NO_RECORD;
+	return true;
 }

@@ -4,6 +4,9 @@
 #include <callchain_fix/scan_steps.h>
 
 #define GOT_PUSH_SIZE 6
+#define PAUSE "\xf3\x90"
+#define LONGEST_SPECULATION_TRAP 16
+#define CALL_VSYSCALL "\x65\xff\x15\x10\x00\x00\x00"
 #define SKIP_RED_ZONE "\x48\x8d\x64\x24\x80"
 
 #define CALLER_SAVED_32 (BIT(GPR_AX) | BIT(GPR_CX) | BIT(GPR_DX))
@@ -54,15 +57,44 @@ static void leave(struct scan *scan)
 	scan->state.leaving = true;
 }
 
+/* Whether the @size bytes of user code that end @distance before the path's end are @bytes. */
+static bool comes_after(struct scan *scan, unsigned int distance, const char *bytes,
+			unsigned int size)
+{
+	const u8 *found;
+
+	return !scan->memory.kernel_frame &&
+	       fetch_code(&scan->memory, scan->state.ip - distance - size, &found) >= size &&
+	       !memcmp(found, bytes, size);
+}
+
+/* Whether a call that keeps the ABI's alignment could have put a return address in @slot. */
+static bool is_aligned_slot(const struct scan *scan, struct register_rule slot)
+{
+	return !scan->memory.kernel_frame && slot.base == GPR_SP && !slot.loaded &&
+	       !((scan->request.sp_alignment + slot.offset + scan->memory.word_size) %
+		 STACK_ALIGNMENT);
+}
+
+/*
+ * A call that never returns falls into the next function, whose slot seems to be at that call's
+ * sp. So does the slot of a wrapper that calls with nothing on the stack, but that one is aligned.
+ */
+static bool has_left_function(const struct scan *scan, struct register_rule slot)
+{
+	const struct register_rule call_sp = scan->state.call_sp;
+
+	if (slot.base != call_sp.base || slot.loaded || slot.offset > call_sp.offset)
+		return false;
+	return slot.offset < call_sp.offset || scan->state.stores || !is_aligned_slot(scan, slot);
+}
+
 static enum outcome return_here(struct scan *scan, unsigned int dropped)
 {
 	struct scan_state *state = &scan->state;
 	struct register_rule slot = state->regs[GPR_SP];
 
-	/* A call that never returns falls into the next function, whose slot seems to be at sp. */
-	if (slot.base >= GPR_COUNT ||
-	    (slot.base == state->call_sp.base && !slot.loaded &&
-	     slot.offset <= state->call_sp.offset))
+	if (slot.base >= GPR_COUNT || has_left_function(scan, slot))
 		return DEAD_END;
 	scan->slot = slot;
 	scan->target = pop(scan);
@@ -127,31 +159,54 @@ static void note_call(struct scan_state *state)
 		state->call_sp = sp;
 }
 
-/* In 32-bit code this idiom finds the GOT. No function begins with it, so the call returns. */
-static bool adds_to_address(struct scan *scan)
+/* In 32-bit code: a system call through the vDSO, or the call and addition that find the GOT. */
+static bool call_has_returned(struct scan *scan)
 {
 	const u8 *bytes;
 
-	return scan->memory.word_size == sizeof(u32) &&
-	       fetch_code(&scan->memory, scan->state.ip, &bytes) > 1 &&
-	       (bytes[0] == 0x05 || (bytes[0] == 0x81 && (bytes[1] & ~7) == 0xc0));
+	if (scan->memory.word_size != sizeof(u32))
+		return false;
+	if (fetch_code(&scan->memory, scan->state.ip, &bytes) > 1 &&
+	    (bytes[0] == 0x05 || (bytes[0] == 0x81 && (bytes[1] & ~7) == 0xc0)))
+		return true;
+	return comes_after(scan, 0, CALL_VSYSCALL, sizeof(CALL_VSYSCALL) - 1);
 }
 
 /* An optimised USDT probe steps over the red zone and calls, and its callee steps back. */
 static bool may_move_sp(struct scan *scan, const struct instruction *insn)
 {
-	const unsigned int size = sizeof(SKIP_RED_ZONE) - 1;
+	return scan->memory.word_size == sizeof(u64) &&
+	       comes_after(scan, insn->length, SKIP_RED_ZONE, sizeof(SKIP_RED_ZONE) - 1);
+}
+
+bool only_pushes(struct memory *memory, const struct instruction *call, unsigned long end)
+{
+	const u32 distance = call->operand.displacement;
 	const u8 *bytes;
 
-	return !scan->memory.kernel_frame && scan->memory.word_size == sizeof(u64) &&
-	       fetch_code(&scan->memory, scan->state.ip - insn->length - size, &bytes) >= size &&
-	       !memcmp(bytes, SKIP_RED_ZONE, size);
+	if (!is_direct(call) || distance > LONGEST_SPECULATION_TRAP)
+		return false;
+	/* The kernel's retpolines call over one trap, position-independent code over nothing. */
+	return distance <= 1 || (!memory->kernel_frame && fetch_code(memory, end, &bytes) > 1 &&
+				 !memcmp(bytes, PAUSE, sizeof(PAUSE) - 1));
+}
+
+/* After `mov %reg,(%rsp)`, as in a retpoline, a return is a tail call through that register. */
+static enum outcome return_or_jump(struct scan *scan, const struct instruction *insn)
+{
+	const u8 *store;
+
+	if (scan->memory.kernel_frame ||
+	    fetch_code(&scan->memory, scan->state.ip - insn->length - 3, &store) < 3 ||
+	    store[0] != 0x89 || (store[1] & 0xc7) != 0x04 || store[2] != 0x24)
+		return return_here(scan, insn->operand.displacement);
+	pop(scan);
+	return is_aligned_slot(scan, scan->state.regs[GPR_SP]) ? return_early(scan) : DEAD_END;
 }
 
 static enum outcome call(struct scan *scan, const struct instruction *insn)
 {
-	/* A retpoline calls over one trap, and position-independent code over nothing. */
-	if (is_direct(insn) && (u32)insn->operand.displacement <= 1)
+	if (only_pushes(&scan->memory, insn, scan->state.ip))
 		return push(scan, unknown) ?: go_to(scan, destination(scan, insn));
 
 	if (scan->request.kind == CODE_FRAMED) {
@@ -162,7 +217,7 @@ static enum outcome call(struct scan *scan, const struct instruction *insn)
 	if (may_move_sp(scan, insn))
 		return DEAD_END;
 	clobber_caller_saved(scan);
-	if (adds_to_address(scan))
+	if (call_has_returned(scan))
 		return GO_ON;
 	scan->state.leaving = false;
 	note_call(&scan->state);
@@ -246,7 +301,7 @@ static enum outcome execute(struct scan *scan, const struct instruction *insn)
 		branch(scan, destination(scan, insn));
 		return GO_ON;
 	case OP_RETURN:
-		return return_here(scan, insn->operand.displacement);
+		return return_or_jump(scan, insn);
 	default:
 		return DEAD_END;
 	}
@@ -256,7 +311,7 @@ void scan_begin(struct scan *scan)
 {
 	struct scan_state *state = &scan->state;
 
-	if (scan->request.after_call && !adds_to_address(scan))
+	if (scan->request.after_call && !call_has_returned(scan))
 		state->call_sp = state->regs[GPR_SP];
 }
 

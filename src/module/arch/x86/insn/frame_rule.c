@@ -6,20 +6,19 @@
 #include <linux/kernel.h>
 
 #include <arch/code.h>
-#include <arch/frame_rule.h>
+#include <callchain_fix/find_rule.h>
+#include <callchain_fix/path_search.h>
 #include <callchain_fix/scan_steps.h>
 
 #define WORD 8
 #define HALT 0xf4
-#define BREAKPOINT 0xcc
 #define FUNCTION_ALIGNMENT 16
 #define MAX_PROLOGUES 3
-#define ENTRIES_A_FETCH 3
 /* Clearing a search's tables, in instructions decoded. */
 #define SEARCH_COST 32
 #define STORES_A_DECODE 8
 /* The parts of the budget that are kept for the prologue, and for a guess from it. */
-#define PROLOGUE_BUDGET (RULE_BUDGET / 2)
+#define PROLOGUE_BUDGET (SEARCH_BUDGET / 2)
 #define GUESS_BUDGET 192
 
 struct pattern {
@@ -62,17 +61,13 @@ static bool may_begin_function(const u8 *at)
 static unsigned long previous_entry(struct scan *scan, unsigned long ip)
 {
 	const unsigned long lowest = scan->request.ip - PROLOGUE_REACH;
-	unsigned long fetched = ip;
 	const u8 *bytes;
 
 	for (ip = (ip - 1) & -FUNCTION_ALIGNMENT; ip >= lowest; ip -= FUNCTION_ALIGNMENT) {
-		/* A fetch reads ahead, so one from further down serves the next places too. */
-		if (ip < fetched) {
+		if (!(ip % CODE_LINE)) {
 			if (scan->request.budget <= GUESS_BUDGET)
 				break;
 			scan->request.budget--;
-			fetched = ip - (ENTRIES_A_FETCH - 1) * FUNCTION_ALIGNMENT;
-			fetch_code(&scan->memory, fetched - CODE_BEFORE, &bytes);
 		}
 		if (fetch_code(&scan->memory, ip - CODE_BEFORE, &bytes) < LONGEST_INSTRUCTION)
 			break;
@@ -127,13 +122,7 @@ static bool scan_path(struct scan *scan, const struct path_search *search, unsig
 
 static struct register_rule initial(unsigned int reg)
 {
-	return (struct register_rule){ .base = reg };
-}
-
-static struct register_rule word_at(struct register_rule address)
-{
-	address.loaded = true;
-	return address;
+	return register_plus(reg, 0);
 }
 
 static bool is_entry_sp_plus(struct register_rule value)
@@ -220,8 +209,6 @@ static bool try_paths(struct scan *scan, struct path_search *search, unsigned in
 		if (scan_path(scan, search, search->request.goal ? reserve : 0) &&
 		    (search->request.goal ? invert(scan, search) : returns_by_slot(scan, search)))
 			return true;
-		/* The search's own bytes are overwritten, so a failure cannot be kept. */
-		scan->memory.evidence.next = NULL;
 	}
 	return false;
 }
@@ -253,7 +240,7 @@ static bool by_prologue(struct scan *scan, struct path_search *search)
 	return nearest && try_paths(scan, search, 0);
 }
 
-bool find_frame_rule(struct scan *scan, struct path_search *search)
+bool search_frame_rule(struct scan *scan, struct path_search *search)
 {
 	bool found = false, fp_is_data = false;
 	const u8 *bytes;
@@ -267,10 +254,9 @@ bool find_frame_rule(struct scan *scan, struct path_search *search)
 	}
 	if (!found)
 		scan_reset(scan);
-	/* A path from a prologue ends before the code here, which may yet give a better one. */
-	else if (search->request.goal &&
-		 (!fetch_code(&scan->memory, scan->request.ip, &bytes) || *bytes == BREAKPOINT))
-		scan->memory.evidence.next = NULL;
+	/* A path from a prologue ends before the code here, which may change to give a better one. */
+	else if (search->request.goal)
+		fetch_code(&scan->memory, scan->request.ip, &bytes);
 	scan->origin.guessed = found && search->request.to_body;
 	scan->origin.fp_is_data = fp_is_data;
 	return found;

@@ -9,7 +9,7 @@
 #include <linux/string.h>
 
 #include <arch/instruction.h>
-#include <arch/path_search.h>
+#include <callchain_fix/path_search.h>
 
 #define WORD 8
 #define LARGEST_FRAME (1 << 24)
@@ -215,7 +215,8 @@ static enum progress leave_function(const struct path_search *search, const stru
 		return BLOCK_ENDS;
 	if (block->sp_lost)
 		return ARRIVED;
-	if ((block->called && block->sp <= block->call_sp) ||
+	/* Only a wrapper calls with its return address at sp, which is then not aligned. */
+	if ((block->called && block->sp < block->call_sp + is_aligned(block->sp)) ||
 	    (block->guessed && is_aligned(block->sp)))
 		return BLOCK_ENDS;
 	return ARRIVED;
@@ -305,6 +306,11 @@ static enum progress follow_instruction(struct path_search *search, struct memor
 		move_sp(block, WORD);
 		return GO_ON;
 	case OP_CALL:
+		if (only_pushes(memory, &at->insn, at->next)) {
+			move_sp(block, -WORD);
+			take_jump(search, at);
+			return BLOCK_ENDS;
+		}
 		if (search->request.to_body)
 			return ARRIVED;
 		if (at->next == search->request.goal)

@@ -3,7 +3,7 @@
 #include <linux/kprobes.h>
 
 #include <arch/evidence.h>
-#include <callchain_fix/machine.h>
+#include <arch/machine.h>
 #include <arch/probe_code.h>
 
 #define KERNEL_SCAN_BUDGET 192
@@ -25,10 +25,11 @@ bool is_return_address(unsigned long ip)
 	return is_code(ip) && follows_call(ip);
 }
 
-bool scan_frame(struct scan *scan, const struct kernel_frame *frame, enum code_kind kind,
+bool scan_frame(struct walk_context *context, const struct kernel_frame *frame, enum code_kind kind,
 		unsigned long until)
 {
 	const struct kprobe *probe = frame->interrupted ? kprobe_trapped_at(frame->ip) : NULL;
+	struct scan *scan = context->scan;
 
 	scan->request = (struct scan_request){
 		.ip = probe ? (unsigned long)probe->addr : frame->ip,
@@ -39,7 +40,7 @@ bool scan_frame(struct scan *scan, const struct kernel_frame *frame, enum code_k
 	};
 	memory_open(&scan->memory, sizeof(long), frame->sp - sizeof(long));
 	scan->memory.in_stub = kind == CODE_STUB;
-	return scan_code(scan);
+	return scan_code_within(scan, &context->spending);
 }
 
 bool find_return(struct kernel_walk *walk, enum code_kind kind, unsigned long *slot,
@@ -50,7 +51,8 @@ bool find_return(struct kernel_walk *walk, enum code_kind kind, unsigned long *s
 	struct registers regs;
 
 	frame_registers(&regs, frame);
-	return scan_frame(scan, frame, kind, 0) && evaluate(scan, scan->slot, &regs, slot) &&
+	return scan_frame(walk->context, frame, kind, 0) &&
+	       evaluate(scan, scan->slot, &regs, slot) &&
 	       evaluate(scan, scan->state.regs[GPR_FP], &regs, fp);
 }
 
@@ -60,7 +62,7 @@ bool return_from(struct kernel_walk *walk, struct unwinder *unwinder, unsigned l
 	       is_return_address(unwinder->frame.ip);
 }
 
-enum step take_step(struct kernel_walk *walk, const struct unwinder *caller, enum fixup_id id)
+bool take_step(struct kernel_walk *walk, const struct unwinder *caller, enum fixup_id id)
 {
 	const struct kernel_frame *stock = &walk->unwinder.frame;
 
@@ -68,5 +70,5 @@ enum step take_step(struct kernel_walk *walk, const struct unwinder *caller, enu
 	    stock->fp != caller->frame.fp)
 		fixup_repaired(walk->context, id);
 	walk->unwinder = *caller;
-	return STEP_TAKEN;
+	return true;
 }

@@ -6,7 +6,7 @@
 #include <linux/bpf.h>
 
 #include <arch/evidence.h>
-#include <callchain_fix/machine.h>
+#include <arch/machine.h>
 #include <arch/probe_code.h>
 #include <callchain_fix/return_hooks.h>
 
@@ -19,8 +19,8 @@ struct text_range plain_text __ro_after_init;
 bool is_other_plain_text(unsigned long ip)
 {
 	if (in_module_space(ip))
-		return symbol_addresses[SYMBOL_IS_MODULE_TEXT] &&
-		       static_call(call_is_module_text)(ip);
+		return symbol_addresses[SYMBOL_MODULE_OF_TEXT] &&
+		       static_call(call_module_of_text)(ip);
 	return between_symbols(SYMBOL_TEXT_START, SYMBOL_TEXT_END, ip) && !in_thunk(ip) &&
 	       !in_ftrace_code(ip) && !is_return_hook(ip) && !in_return_hook(ip);
 }

@@ -6,7 +6,7 @@
  */
 #include <arch/evidence.h>
 #include <callchain_fix/fexit_repeat.h>
-#include <callchain_fix/machine.h>
+#include <arch/machine.h>
 #include <arch/probe_code.h>
 
 static bool restore_traced(struct kernel_walk *walk)

@@ -3,7 +3,7 @@
 #include <linux/bpf.h>
 #include <linux/uaccess.h>
 
-#include <callchain_fix/machine.h>
+#include <arch/machine.h>
 #include <arch/probe_code.h>
 
 /* How far back the prologue of a 32-bit program without a symbol is sought. */

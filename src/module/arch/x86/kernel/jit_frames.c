@@ -6,7 +6,7 @@
 #include <linux/bpf.h>
 
 #include <arch/evidence.h>
-#include <callchain_fix/machine.h>
+#include <arch/machine.h>
 #include <arch/probe_code.h>
 
 /* Moves @caller up one frame. Sets @repaired if the kernel would have gone elsewhere. */
@@ -62,7 +62,7 @@ static bool may_be_jit(const struct kernel_walk *walk)
 	       in_module_space(walk->unwinder.frame.ip);
 }
 
-enum step jit_frames_step(struct kernel_walk *walk)
+bool jit_frames_step(struct kernel_walk *walk)
 {
 	unsigned long ip = walk->unwinder.frame.ip;
 	const struct bpf_ksym *symbol;
@@ -70,21 +70,21 @@ enum step jit_frames_step(struct kernel_walk *walk)
 	bool repaired;
 
 	if (!may_be_jit(walk))
-		return STEP_NOT_MINE;
+		return false;
 	symbol = bpf_symbol_at(ip);
 	if (!symbol && is_known_text(ip))
-		return STEP_NOT_MINE;
+		return false;
 
 	caller = walk->unwinder;
 	if (symbol ? !leave_named(&caller, symbol, &repaired) :
 		     !leave_classic(walk, &caller, &repaired)) {
 		fixup_gave_up(walk->context, FIXUP_JIT_FRAMES);
-		return symbol ? STEP_END : STEP_NOT_MINE;
+		return false;
 	}
 	if (repaired)
 		fixup_repaired(walk->context, FIXUP_JIT_FRAMES);
 	walk->unwinder = caller;
-	return STEP_TAKEN;
+	return true;
 }
 
 bool jit_frames_knows(struct kernel_walk *walk)

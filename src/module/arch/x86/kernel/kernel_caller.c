@@ -15,7 +15,7 @@ static bool may_lack_frame(const struct kernel_walk *walk)
 				      follows_hook_call(frame->ip));
 }
 
-enum step kernel_caller_step(struct kernel_walk *walk)
+bool kernel_caller_step(struct kernel_walk *walk)
 {
 	const struct kernel_frame *frame = &walk->unwinder.frame;
 	struct unwinder caller;
@@ -23,14 +23,14 @@ enum step kernel_caller_step(struct kernel_walk *walk)
 	bool found;
 
 	if (!fixup_on(walk->context, FIXUP_KERNEL_CALLER) || !may_lack_frame(walk))
-		return STEP_NOT_MINE;
+		return false;
 
 	caller = walk->unwinder;
 	found = find_return(walk, CODE_FRAMED, &slot, &caller.frame.fp);
 	if (slot == frame->fp + sizeof(long))
-		return STEP_NOT_MINE;
+		return false;
 	if (found && return_from(walk, &caller, slot))
 		return take_step(walk, &caller, FIXUP_KERNEL_CALLER);
 	fixup_gave_up(walk->context, FIXUP_KERNEL_CALLER);
-	return STEP_NOT_MINE;
+	return false;
 }

@@ -8,7 +8,7 @@
 #include <asm/text-patching.h>
 
 #include <arch/instruction.h>
-#include <callchain_fix/machine.h>
+#include <arch/machine.h>
 #include <arch/probe_code.h>
 
 #define PER_CPU_SYMBOL(type, id) this_cpu_ptr((type __percpu __force *)symbol_addresses[id])

@@ -44,7 +44,7 @@ bool kretprobe_recover(struct kernel_walk *walk, struct unwinder *unwinder)
 	if (!fixup_on(walk->context, FIXUP_KRETPROBE) || !is_hooked(&unwinder->frame, slot))
 		return true;
 
-	caller = hooked_return(slot) ?: unlisted_return(&walk->last_trap, slot);
+	caller = hooked_return(walk->context, slot) ?: unlisted_return(&walk->last_trap, slot);
 	if (!caller) {
 		fixup_gave_up(walk->context, FIXUP_KRETPROBE);
 		return false;
@@ -69,7 +69,7 @@ static bool replay(struct kernel_walk *walk, struct registers *regs)
 		return false;
 	frame_registers(regs, &frame);
 	for (i = 0; i < MAX_REPLAYED_FRAMES && frame.sp < goal->sp; i++) {
-		if (!scan_frame(scan, &frame, CODE_COMPILED, 0) ||
+		if (!scan_frame(walk->context, &frame, CODE_COMPILED, 0) ||
 		    !evaluate(scan, scan->target, regs, &frame.ip))
 			return false;
 		scan_advance(scan, regs);
@@ -87,7 +87,7 @@ static bool find_in_register(struct kernel_walk *walk, unsigned long *caller)
 
 	if (frame->regs || !replay(walk, &regs))
 		frame_registers(&regs, frame);
-	return scan_frame(walk->context->scan, frame, CODE_STUB, 0) &&
+	return scan_frame(walk->context, frame, CODE_STUB, 0) &&
 	       evaluate(walk->context->scan, walk->context->scan->target, &regs, caller) &&
 	       is_return_address(*caller);
 }
@@ -100,25 +100,25 @@ static bool leave_trampoline(struct kernel_walk *walk, struct unwinder *caller)
 	if (!find_return(walk, CODE_STUB, &slot, &frame.fp))
 		return false;
 	frame.sp = slot + sizeof(long);
-	frame.ip = hooked_return(slot);
+	frame.ip = hooked_return(walk->context, slot);
 	if (!frame.ip && !find_in_register(walk, &frame.ip))
 		return false;
 	unwinder_move_to(caller, &frame);
 	return true;
 }
 
-enum step kretprobe_step(struct kernel_walk *walk)
+bool kretprobe_step(struct kernel_walk *walk)
 {
 	unsigned long ip = walk->unwinder.frame.ip;
 	struct unwinder caller;
 
 	if (!fixup_on(walk->context, FIXUP_KRETPROBE) || !in_return_hook(ip))
-		return STEP_NOT_MINE;
+		return false;
 
 	caller = walk->unwinder;
 	if (!leave_trampoline(walk, &caller)) {
 		fixup_gave_up(walk->context, FIXUP_KRETPROBE);
-		return STEP_END;
+		return false;
 	}
 	if (!walk->unwinder.frame.interrupted)
 		return take_step(walk, &caller, FIXUP_KRETPROBE);
@@ -126,5 +126,5 @@ enum step kretprobe_step(struct kernel_walk *walk)
 	/* Not compared with the kernel's step, which warns at the end of return_to_handler. */
 	fixup_repaired(walk->context, FIXUP_KRETPROBE);
 	walk->unwinder = caller;
-	return STEP_TAKEN;
+	return true;
 }

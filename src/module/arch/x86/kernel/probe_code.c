@@ -6,7 +6,7 @@
 #include <asm/text-patching.h>
 
 #include <arch/instruction.h>
-#include <callchain_fix/machine.h>
+#include <arch/machine.h>
 #include <arch/probe_code.h>
 
 #define NOP5 "\x0f\x1f\x44\x00\x00"

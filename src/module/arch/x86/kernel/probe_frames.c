@@ -6,28 +6,50 @@
 #include <linux/kprobes.h>
 
 #include <arch/evidence.h>
-#include <callchain_fix/machine.h>
+#include <arch/machine.h>
 #include <arch/probe_code.h>
 #include <callchain_fix/return_hooks.h>
 
 /* Refilling the return stack buffer nests the most calls. */
 #define MAX_CALLS_IN_THUNKS 18
 #define USUAL_ALIGNMENT 16
+#define MAX_MODULE_SYMBOLS 4096
+#define SYMBOLS_A_WORK 4
 
-/* The symbol lookup is slow. It decides where a function may follow a call that never returns. */
-static bool starts_function(unsigned long address)
+enum landing { IN_BODY, NOT_KNOWN, ON_ENTRY };
+
+/* The kernel finds a symbol in a module by reading all of that module's. */
+static bool may_look_up(struct kernel_walk *walk, unsigned long address)
+{
+	const struct module *module;
+	unsigned int count;
+
+	if (!in_module_space(address))
+		return true;
+	module = static_call(call_module_of_text)(address);
+	count = module ? rcu_dereference_raw(module->kallsyms)->num_symtab : 0;
+	return count <= MAX_MODULE_SYMBOLS &&
+	       spend(&walk->context->spending, count / SYMBOLS_A_WORK);
+}
+
+/* Only the symbols tell a return address from a function that follows a call that never returns. */
+static enum landing landing_at(struct kernel_walk *walk, unsigned long address)
 {
 	unsigned long size, offset = 0;
 	bool after_call;
 
 	if (is_return_hook(address) || !is_code(address))
-		return false;
+		return IN_BODY;
 	after_call = follows_call(address);
 	if (after_call && !IS_ALIGNED(address, USUAL_ALIGNMENT))
-		return false;
+		return IN_BODY;
+	if (!after_call && in_module_space(address) && !bpf_symbol_at(address))
+		return ON_ENTRY;
+	if (!may_look_up(walk, address))
+		return NOT_KNOWN;
 	if (!static_call(call_symbol_extent)(address, &size, &offset))
-		return !after_call;
-	return !offset;
+		return after_call ? IN_BODY : ON_ENTRY;
+	return offset ? IN_BODY : ON_ENTRY;
 }
 
 static bool read_slot(struct kernel_walk *walk, unsigned long slot, unsigned long *word)
@@ -40,20 +62,23 @@ static bool read_slot(struct kernel_walk *walk, unsigned long slot, unsigned lon
 static bool leave_through(struct kernel_walk *walk, struct unwinder *caller, unsigned long slot)
 {
 	unsigned long word;
+	enum landing landing;
 
 	if (!read_slot(walk, slot, &word))
 		return false;
-	if (starts_function(word))
+	landing = landing_at(walk, word);
+	if (landing == ON_ENTRY)
 		slot += sizeof(long);
-	if (!return_from(walk, caller, slot))
+	if (landing == NOT_KNOWN || !return_from(walk, caller, slot))
 		return false;
 	caller->frame.at_entry = follows_hook_call(caller->frame.ip);
 	return true;
 }
 
 /* The BPF interpreter and the 32-bit JIT's tail calls do, and then no return address is at sp. */
-static noinline bool jumps_into_function(const struct kernel_frame *frame, unsigned long word)
+static noinline bool jumps_into_function(struct kernel_walk *walk, unsigned long word)
 {
+	const struct kernel_frame *frame = &walk->unwinder.frame;
 	unsigned int reg = thunk_register(frame->ip);
 	struct registers regs;
 
@@ -61,7 +86,7 @@ static noinline bool jumps_into_function(const struct kernel_frame *frame, unsig
 	if (!frame->regs || reg == GPR_NONE || bpf_trampoline_at(word))
 		return false;
 	frame_registers(&regs, frame);
-	return is_known_text(regs.value[reg]) && !starts_function(regs.value[reg]);
+	return is_known_text(regs.value[reg]) && landing_at(walk, regs.value[reg]) != ON_ENTRY;
 }
 
 static bool leave_thunk(struct kernel_walk *walk, struct unwinder *caller)
@@ -78,7 +103,7 @@ static bool leave_thunk(struct kernel_walk *walk, struct unwinder *caller)
 	if (slot == caller->frame.fp)
 		return unwinder_follow_fp(caller) && kretprobe_recover(walk, caller) &&
 		       is_return_address(caller->frame.ip);
-	return !jumps_into_function(&caller->frame, word) && leave_through(walk, caller, slot);
+	return !jumps_into_function(walk, word) && leave_through(walk, caller, slot);
 }
 
 static bool leave_ftrace_code(struct kernel_walk *walk, struct unwinder *caller)
@@ -100,7 +125,7 @@ static bool leave_kprobe_copy(struct kernel_walk *walk, struct unwinder *caller)
 		return false;
 	frame_registers(&regs, &caller->frame);
 	if (copy.restored_at &&
-	    !(scan_frame(scan, &caller->frame, CODE_STUB, copy.restored_at) &&
+	    !(scan_frame(walk->context, &caller->frame, CODE_STUB, copy.restored_at) &&
 	      evaluate(scan, scan->state.regs[GPR_SP], &regs, &probed.sp) &&
 	      evaluate(scan, scan->state.regs[GPR_FP], &regs, &probed.fp)))
 		return false;
@@ -138,14 +163,14 @@ static bool is_in_ftrace(const struct kernel_frame *frame)
 	       in_ftrace_code(frame->ip);
 }
 
-enum step probe_frames_step(struct kernel_walk *walk)
+bool probe_frames_step(struct kernel_walk *walk)
 {
 	enum { THUNK, FTRACE, KPROBE_COPY, PAST_KPROBE } place;
 	const struct kernel_frame *frame = &walk->unwinder.frame;
 	struct unwinder caller;
 
 	if (!fixup_on(walk->context, FIXUP_PROBE_FRAMES))
-		return STEP_NOT_MINE;
+		return false;
 	if ((frame->interrupted || !in_module_space(frame->ip)) && in_thunk(frame->ip))
 		place = THUNK;
 	else if (is_in_ftrace(frame))
@@ -155,7 +180,7 @@ enum step probe_frames_step(struct kernel_walk *walk)
 	else if (is_past_kprobe(frame))
 		place = PAST_KPROBE;
 	else
-		return STEP_NOT_MINE;
+		return false;
 
 	caller = walk->unwinder;
 	if (place == THUNK ? leave_thunk(walk, &caller) :
@@ -164,7 +189,7 @@ enum step probe_frames_step(struct kernel_walk *walk)
 				   leave_probed_function(walk, &caller))
 		return take_step(walk, &caller, FIXUP_PROBE_FRAMES);
 	fixup_gave_up(walk->context, FIXUP_PROBE_FRAMES);
-	return STEP_NOT_MINE;
+	return false;
 }
 
 bool probe_frames_knows(struct kernel_walk *walk)

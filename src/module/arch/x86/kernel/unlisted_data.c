@@ -6,7 +6,7 @@
 #include <linux/kprobes.h>
 #include <asm/e820/types.h>
 
-#include <callchain_fix/machine.h>
+#include <arch/machine.h>
 
 #ifdef CONFIG_X86_32
 

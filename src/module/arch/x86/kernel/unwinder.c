@@ -3,9 +3,9 @@
  * Drives the ORC or the frame-pointer unwinder. The kernel does each read of a return address,
  * so it checks the bounds of the stack and undoes the return hooks that it knows.
  */
-#include <callchain_fix/machine.h>
+#include <arch/machine.h>
 #include <callchain_fix/return_hooks.h>
-#include <callchain_fix/unwinder.h>
+#include <callchain_fix/kernel_walk.h>
 
 #define FRAME_RECORD_SIZE (2 * sizeof(long))
 #define NO_FRAME 2

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* How a kernel walk starts on x86, in at most MAX_SKIPPED steps, and which frames it stores. */
 #include <arch/evidence.h>
-#include <callchain_fix/machine.h>
+#include <arch/machine.h>
 
 #define MAX_SKIPPED 128
 
@@ -66,7 +66,7 @@ static bool start_at_trap(struct kernel_walk *walk, struct perf_callchain_entry_
 			  struct pt_regs *regs)
 {
 	unwinder_start_at(&walk->unwinder, regs);
-	return kretprobe_recover(walk, &walk->unwinder) &&
+	return pass_return_hook(walk) &&
 	       !perf_callchain_store(chain, walk->unwinder.frame.ip) && kernel_walk_step(walk);
 }
 

@@ -1,15 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * signal_frames: a handler returns to a restorer, and above that slot the kernel has saved the
- * registers of the function that the signal interrupted. A restorer is an address that the
- * process has registered as one, or the vDSO's; its code may not be in memory.
- */
+/* x86's restorers, and the registers that the kernel has saved above a handler's return address. */
 #include <linux/sched/signal.h>
-#include <linux/uaccess.h>
 #include <asm/sigframe.h>
 #include <asm/vdso.h>
 
-#include <callchain_fix/machine.h>
+#include <arch/machine.h>
+#include <arch/user_memory.h>
 #include <callchain_fix/user_walk.h>
 
 /* It loads the number of sigreturn and makes the call. */
@@ -17,125 +13,103 @@
 
 enum restorer { NO_RESTORER, PLAIN_RESTORER, RT_RESTORER };
 
-static enum restorer vdso_restorer(const struct user_frame *frame, unsigned long *start)
+static enum restorer vdso_restorer(unsigned long ip, unsigned int size, unsigned long *start)
 {
 	const struct mm_struct *mm = current->mm;
-	const struct vdso_image *image = mm ? mm->context.vdso_image : NULL;
+	const struct vdso_image *image = mm->context.vdso_image;
 
-	if (!image || !image->sym___kernel_sigreturn)
+	if (!image || !image->sym___kernel_sigreturn || !mm->context.vdso)
 		return NO_RESTORER;
 	*start = (unsigned long)mm->context.vdso + image->sym___kernel_rt_sigreturn;
-	if (is_in_restorer(frame, *start, RESTORER_SIZE))
+	if (ip - *start <= size)
 		return RT_RESTORER;
 	*start = (unsigned long)mm->context.vdso + image->sym___kernel_sigreturn;
-	return is_in_restorer(frame, *start, RESTORER_SIZE) ? PLAIN_RESTORER : NO_RESTORER;
+	return ip - *start <= size ? PLAIN_RESTORER : NO_RESTORER;
 }
 
-static enum restorer own_restorer(const struct user_frame *frame, unsigned long *start)
+static noinline enum restorer find_restorer(struct user_walk *walk, unsigned long ip,
+					    bool interrupted, unsigned long *start)
 {
-	unsigned long flags = registered_restorer(frame, RESTORER_SIZE, start);
+	const unsigned int size = interrupted ? RESTORER_SIZE : 0;
+	enum restorer kind = vdso_restorer(ip, size, start);
+	unsigned long flags;
 
+	if (kind)
+		return kind;
+	flags = registered_restorer(walk, ip, size, start);
 	if (!flags)
 		return NO_RESTORER;
 	return flags & SA_SIGINFO ? RT_RESTORER : PLAIN_RESTORER;
 }
 
-static enum restorer find_restorer(const struct user_walk *walk, const struct user_frame *frame,
-				   unsigned long *start)
+bool is_restorer(struct user_walk *walk, unsigned long ip, unsigned long sp, bool interrupted)
 {
-	unsigned long first_word;
+	unsigned long word;
 
-	if (frame->no_signal)
-		return NO_RESTORER;
-	if (walk->word_size != sizeof(u64))
-		return vdso_restorer(frame, start) ?: own_restorer(frame, start);
-	if (!read_user_words(walk, &first_word, frame->sp, 1) ||
-	    !may_begin_signal_frame(first_word, walk->word_size))
-		return NO_RESTORER;
-	return own_restorer(frame, start);
+	/* The word rules out most frames, but on another page than the slot it may cost a fault. */
+	if (walk->finder.word_size == sizeof(u64) &&
+	    offset_in_page(sp - 1) < PAGE_SIZE - sizeof(word) &&
+	    !(read_user_longs(&word, sp, 1) && may_begin_signal_frame(word, sizeof(u64))))
+		return false;
+	return find_restorer(walk, ip, interrupted, &word);
 }
 
-/* Here a frame's first word rules out most, so nothing is prepared. */
-void signal_frames_begin(struct user_walk *walk)
-{
-}
-
-bool is_restorer(const struct user_walk *walk, const struct user_frame *frame)
-{
-	unsigned long start;
-
-	return find_restorer(walk, frame, &start);
-}
-
-#define READ_CONTEXT(walk, context, address) ({						\
-	bool read = read_user(&(context), address, sizeof(context));			\
+/* The layout depends on an action that may have changed since, and x32 has another. */
+#define READ_CONTEXT(frame, context, address, code_segment) ({				\
+	bool read = read_user(&(context), address, sizeof(context)) &&			\
+		    (context).cs == (code_segment);					\
 											\
 	if (read) {									\
-		(walk)->frame = (struct user_frame){					\
-			.ip = (context).ip, .sp = (context).sp, .fp = (context).bp,	\
-			.interrupted = true,						\
-		};									\
-		(walk)->registers.value[GPR_BX] = (context).bx;				\
+		(frame)->ip = (context).ip;						\
+		(frame)->regs.value[GPR_SP] = (context).sp;				\
+		(frame)->regs.value[GPR_FP] = (context).bp;				\
+		(frame)->regs.value[GPR_BX] = (context).bx;				\
+		(frame)->regs.known = STACK_BASES;					\
 	}										\
 	read;										\
 })
 
-static bool leave_64(struct user_walk *walk, unsigned long slot)
+static bool leave_64(struct unwind_frame *frame, unsigned long slot)
 {
 #ifdef CONFIG_X86_64
 	struct sigcontext_64 context;
 
-	slot += offsetof(struct rt_sigframe, uc.uc_mcontext);
-	/* An x32 process has another layout. */
-	return read_user(&context.cs, slot + offsetof(struct sigcontext_64, cs),
-			 sizeof(context.cs)) &&
-	       context.cs == __USER_CS && READ_CONTEXT(walk, context, slot);
+	return READ_CONTEXT(frame, context, slot + offsetof(struct rt_sigframe, uc.uc_mcontext),
+			    __USER_CS);
 #else
 	return false;
 #endif
 }
 
-static bool leave_32(struct user_walk *walk, unsigned long slot, enum restorer kind)
+static bool leave_32(struct user_walk *walk, unsigned long slot)
 {
 #if HAS_32_BIT_PROCESSES
+	struct unwind_frame *frame = &walk->frame;
 	struct sigcontext_32 context;
+	unsigned long start;
 
-	slot += kind == RT_RESTORER ? offsetof(struct rt_sigframe_ia32, uc.uc_mcontext) :
-				      offsetof(struct sigframe_ia32, sc);
-	/* The kind comes from an action that may have changed since. */
-	return read_user(&context.cs, slot + offsetof(struct sigcontext_32, cs),
-			 sizeof(context.cs)) &&
-	       context.cs == USER_32_CS && READ_CONTEXT(walk, context, slot);
+	switch (find_restorer(walk, frame->ip, frame->interrupted, &start)) {
+	case RT_RESTORER:
+		slot += offsetof(struct rt_sigframe_ia32, uc.uc_mcontext);
+		break;
+	case PLAIN_RESTORER:
+		/* This restorer first pops the signal's number. */
+		slot += offsetof(struct sigframe_ia32, sc) - (frame->ip == start ? 0 : sizeof(u32));
+		break;
+	default:
+		return false;
+	}
+	return READ_CONTEXT(frame, context, slot, USER_32_CS);
 #else
 	return false;
 #endif
 }
 
-enum step signal_frames_step(struct user_walk *walk)
+bool leave_signal_frame(struct user_walk *walk)
 {
-	const struct user_frame *frame = &walk->frame;
-	unsigned long start, slot = frame->sp - walk->word_size;
-	enum restorer kind;
-	bool left;
+	const unsigned int word_size = walk->finder.word_size;
+	const unsigned long slot = frame_sp(&walk->frame) - word_size;
 
-	if (!fixup_on(walk->context, FIXUP_SIGNAL_FRAMES))
-		return STEP_NOT_MINE;
-	kind = find_restorer(walk, frame, &start);
-	if (!kind)
-		return STEP_NOT_MINE;
-
-	/* The plain 32-bit restorer first pops the signal's number. */
-	if (walk->word_size == sizeof(u64))
-		left = leave_64(walk, slot);
-	else
-		left = leave_32(walk, kind == PLAIN_RESTORER && frame->ip != start ?
-				      slot - sizeof(u32) : slot, kind);
-	if (!left) {
-		fixup_gave_up(walk->context, FIXUP_SIGNAL_FRAMES);
-		return STEP_NOT_MINE;
-	}
-	walk->registers.known = BIT(GPR_SP) | BIT(GPR_FP) | BIT(GPR_BX);
-	user_caller_resume(walk);
-	fixup_repaired(walk->context, FIXUP_SIGNAL_FRAMES);
-	return STEP_TAKEN;
+	walk->finder.kernel_assumes_entry = false;
+	return word_size == sizeof(u64) ? leave_64(&walk->frame, slot) : leave_32(walk, slot);
 }

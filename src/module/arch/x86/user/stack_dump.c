@@ -5,8 +5,10 @@
  */
 #include <linux/sched/task_stack.h>
 
-#include <callchain_fix/machine.h>
-#include <callchain_fix/user_walk.h>
+#include <arch/machine.h>
+#include <arch/user_memory.h>
+#include <callchain_fix/uprobe_state.h>
+#include <callchain_fix/workspace.h>
 
 static void repair_slot(u8 *copy, unsigned long from, unsigned long size, unsigned long slot,
 			unsigned long address, unsigned int word_size)
@@ -23,20 +25,23 @@ void stack_dump_repair(void *copy, unsigned long from, unsigned long size,
 {
 	struct pt_regs *regs = task_pt_regs(current);
 	unsigned int word_size = user_word_size(regs);
-	struct uprobe_state uprobes;
-	struct return_slots returns;
+	struct uprobe_state uprobes = {};
+	struct return_slots *returns;
 	unsigned long slot, address;
 
 	if (!fixup_on(context, FIXUP_STACK_DUMP) || !uprobe_state_read(&uprobes) ||
 	    !uprobes.instances)
 		return;
-	return_slots_open(&returns, uprobes.instances, uprobes.depth, instruction_pointer(regs));
-	if (!word_size || !uprobes.trampoline || (uprobes.depth && !returns.count)) {
+	returns = &this_cpu_read(workspaces)->returns[context->nesting];
+	if (!spend(&context->spending, PENDING_RETURN_WORK * uprobes.depth))
+		uprobes.instances = NULL;
+	return_slots_open(returns, uprobes.instances, uprobes.depth, instruction_pointer(regs));
+	if (!word_size || !uprobes.trampoline || (uprobes.depth && !returns->end)) {
 		fixup_gave_up(context, FIXUP_STACK_DUMP);
 		return;
 	}
 
-	for (slot = from - word_size + 1; (address = return_slots_next(&returns, &slot)) &&
+	for (slot = from - word_size + 1; (address = return_slots_next(returns, &slot)) &&
 	     slot < from + size; slot++) {
 		unsigned long word = 0;
 

@@ -5,8 +5,9 @@
  */
 #include <linux/sched/task_stack.h>
 
+#include <callchain_fix/arch.h>
+#include <callchain_fix/context.h>
 #include <callchain_fix/symbols.h>
-#include <callchain_fix/user_regs.h>
 
 static const u8 callee_saved[] = {
 	offsetof(struct pt_regs, bx), offsetof(struct pt_regs, bp),

@@ -11,9 +11,10 @@ bool follows_hook_call(unsigned long ip);
 bool follows_traced_call(unsigned long ip);
 bool is_return_address(unsigned long ip);
 
-bool scan_frame(struct scan *scan, const struct kernel_frame *frame, enum code_kind kind);
+bool scan_frame(struct walk_context *context, const struct kernel_frame *frame,
+		enum code_kind kind);
 /* Steps from an interrupted frame to the caller that its code shows, on behalf of fixup @id. */
-enum step step_by_code(struct kernel_walk *walk, enum code_kind kind, enum fixup_id id);
+bool step_by_code(struct kernel_walk *walk, enum code_kind kind, enum fixup_id id);
 
 /* @regs are a kretprobe handler's, whose pc older kernels do not set. */
 void kretprobe_name_handler(struct kernel_walk *walk);

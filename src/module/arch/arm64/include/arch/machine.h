@@ -1,9 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The inline part of callchain_fix/machine.h for arm64. */
+/* The inline part of callchain_fix/arch.h for arm64. */
 #ifndef CALLCHAIN_FIX_ARM64_MACHINE_H
 #define CALLCHAIN_FIX_ARM64_MACHINE_H
 
-#include <linux/uaccess.h>
+#include <linux/mm.h>
+
+#include <callchain_fix/arch.h>
+#include <callchain_fix/compat.h>
+#include <callchain_fix/return_slots.h>
+#include <callchain_fix/symbols.h>
 
 /* What the kernel's walks ask of a frame record: 16 in older kernels, later 8. */
 extern unsigned int record_alignment;
@@ -16,33 +21,15 @@ static inline bool in_module_space(unsigned long address)
 	return !between_symbols(SYMBOL_TEXT_START, SYMBOL_TEXT_END, address);
 }
 
-/* The usual accessors check the buffer, which for an interrupt's stack can take a lock. */
-static inline bool read_user(void *to, unsigned long from, size_t size)
+/* The ASID with its generation, which is not given out twice. */
+static inline u64 address_space_id(const struct mm_struct *mm)
 {
-	const void __user *pointer = (const void __user *)from;
-	bool read;
-
-	if (!access_ok(pointer, size))
-		return false;
-	pagefault_disable();
-	read = !raw_copy_from_user(to, pointer, size);
-	pagefault_enable();
-	return read;
+	return atomic64_read(&mm->context.id);
 }
 
-static inline unsigned long user_return_address(unsigned long word)
+static inline bool interrupts_are_on(void)
 {
-	return ptrauth_strip_user_insn_pac(word);
-}
-
-static inline bool stock_follows_record(unsigned long fp)
-{
-	return fp && IS_ALIGNED(fp, record_alignment);
-}
-
-static inline unsigned long next_user_record(unsigned long record, unsigned long saved_fp)
-{
-	return saved_fp > record ? saved_fp : 0;
+	return !irqs_disabled();
 }
 
 static inline bool may_begin_signal_frame(unsigned long first_word, unsigned int word_size)
@@ -54,7 +41,7 @@ static inline bool may_begin_signal_frame(unsigned long first_word, unsigned int
  * A uretprobe's record has the sp that its function was entered with. That lies above the slot, and
  * not above the caller's frame record.
  */
-static inline unsigned long pending_return(struct return_slots *returns, unsigned long slot,
+static inline unsigned long pending_return(const struct return_slots *returns, unsigned long slot,
 					   unsigned long fp)
 {
 	unsigned long entry_sp = slot + sizeof(long);

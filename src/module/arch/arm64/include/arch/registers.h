@@ -7,6 +7,7 @@
 
 #define INSTRUCTION_SIZE 4
 #define LONGEST_INSTRUCTION INSTRUCTION_SIZE
+#define BREAKPOINT_SIZE INSTRUCTION_SIZE
 #define HAS_LINK_REGISTER true
 
 enum gpr {
@@ -15,6 +16,8 @@ enum gpr {
 	/* The linker's stubs jump through these. */
 	GPR_16 = 16, GPR_17,
 	GPR_FIRST_SAVED = 19,
+	/* The other register by which a function may find its frame. No scan follows it. */
+	GPR_BASE = GPR_FIRST_SAVED,
 	GPR_FP = 29, GPR_LINK, GPR_SP,
 	GPR_COUNT,
 	GPR_NONE = GPR_COUNT,

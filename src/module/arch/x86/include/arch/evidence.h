@@ -9,7 +9,7 @@
 bool is_code(unsigned long address);
 bool follows_call(unsigned long ip);
 bool is_return_address(unsigned long ip);
-bool scan_frame(struct scan *scan, const struct kernel_frame *frame, enum code_kind kind,
+bool scan_frame(struct walk_context *context, const struct kernel_frame *frame, enum code_kind kind,
 		unsigned long until);
 /* The slot that the walk's frame returns through, and the frame pointer that it returns with. */
 bool find_return(struct kernel_walk *walk, enum code_kind kind, unsigned long *slot,
@@ -17,7 +17,7 @@ bool find_return(struct kernel_walk *walk, enum code_kind kind, unsigned long *s
 /* Like unwinder_return_from(), but only to an address that a call has pushed. */
 bool return_from(struct kernel_walk *walk, struct unwinder *unwinder, unsigned long slot);
 /* Goes to @caller, and counts a repair if the kernel would have gone elsewhere. */
-enum step take_step(struct kernel_walk *walk, const struct unwinder *caller, enum fixup_id id);
+bool take_step(struct kernel_walk *walk, const struct unwinder *caller, enum fixup_id id);
 
 /* The frame is in no text that the kernel knows. Is it a thunk, or classic BPF? */
 bool probe_frames_knows(struct kernel_walk *walk);

@@ -6,6 +6,7 @@
 #include <linux/types.h>
 
 #include <arch/registers.h>
+#include <callchain_fix/memory.h>
 
 enum operand_kind { OPERAND_UNKNOWN, OPERAND_SUM, OPERAND_MEMORY };
 
@@ -45,5 +46,7 @@ struct instruction {
 /* Returns false for an instruction that is unknown or longer than @size. */
 bool decode_instruction(struct instruction *insn, const u8 *bytes, unsigned int size,
 			unsigned int word_size);
+/* Whether the @call that ends at @end stays in its function, and never returns. */
+bool only_pushes(struct memory *memory, const struct instruction *call, unsigned long end);
 
 #endif

@@ -6,6 +6,7 @@
 #include <linux/bits.h>
 
 #define LONGEST_INSTRUCTION 15
+#define BREAKPOINT_SIZE 1
 #define HAS_LINK_REGISTER false
 
 /* The general registers, as instructions number them. */
@@ -16,6 +17,9 @@ enum gpr {
 	GPR_NONE = GPR_COUNT,
 	/* As a base: the address of the next instruction. */
 	GPR_IP,
+	/* The other register by which a function may find its frame. */
+	GPR_BASE = GPR_BX,
+	GPR_LINK = GPR_NONE,
 };
 
 /* In the kernel's own code. */

@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Reads the current process's calls, and the instructions under its uprobes. */
-#include <linux/sched/task_stack.h>
-#include <linux/uaccess.h>
-#include <linux/uprobes.h>
-
+/* Reads the current process's calls, and the code of its uretprobe trampoline. */
+#include <arch/code.h>
 #include <arch/instruction.h>
-#include <callchain_fix/machine.h>
-#include <callchain_fix/user_code.h>
+#include <arch/machine.h>
+#include <arch/user_memory.h>
 #include <callchain_fix/user_walk.h>
 
 #define SHORTEST_CALL 2
@@ -17,29 +14,40 @@
 #define ENDBR_FIRST_BYTE 0xf3
 #define TRAMPOLINE_BUDGET 16
 
-/* A function can begin a page whose predecessor is absent. */
-static bool read_before(u8 *before, unsigned long address)
+/* A function can begin a page whose predecessor is absent. Then the bytes there read as 0. */
+static __always_inline bool read_before(struct memory *memory, u64 *before, unsigned long address)
 {
-	unsigned int in_page = offset_in_page(address);
+	const unsigned int in_page = offset_in_page(address - 1) + 1;
+	unsigned long start = address - CODE_BEFORE;
 
-	if (read_user(before, address - CODE_BEFORE, CODE_BEFORE))
-		return true;
-	memset(before, 0, CODE_BEFORE);
-	return in_page < CODE_BEFORE &&
-	       read_user(before + CODE_BEFORE - in_page, address - in_page, in_page);
+	if (!is_user_code(memory, address - 1))
+		return false;
+	if (unlikely(in_page < CODE_BEFORE) && user_page_kind(start) != PAGE_IS_CODE)
+		start = address - in_page;
+	if (!read_user_longs((unsigned long *)before, start, CODE_BEFORE / sizeof(long))) {
+		memory->faults++;
+		return false;
+	}
+	*before <<= BITS_PER_BYTE * (start + CODE_BEFORE - address);
+	return true;
 }
 
-bool follows_user_call(unsigned long address)
+enum call_kind call_before(struct memory *memory, unsigned long address, unsigned long *target)
 {
-	u8 before[CODE_BEFORE];
+	u64 before;
 
-	return read_before(before, address) && ends_with_call(before);
+	if (!read_before(memory, &before, address))
+		return UNREADABLE_CALL;
+	if (((u8 *)&before)[CODE_BEFORE - CALL_INSN_SIZE] != CALL_INSN_OPCODE)
+		return ends_with_call((u8 *)&before) ? INDIRECT_CALL : NO_CALL;
+	*target = address + (s32)(before >> 32);
+	return DIRECT_CALL;
 }
 
 /* Where a call or jump that ends at @end goes, or 0. sp is @regs' plus @popped. */
 static unsigned long destination(const struct operand *operand, unsigned long end,
 				 const struct registers *regs, unsigned int popped,
-				 const struct memory *memory)
+				 struct memory *memory)
 {
 	unsigned long sum = operand->displacement;
 
@@ -54,7 +62,10 @@ static unsigned long destination(const struct operand *operand, unsigned long en
 		sum += regs->value[operand->index] << operand->scale;
 	if (memory->word_size != sizeof(long))
 		sum = (u32)sum;
-	return operand->kind == OPERAND_SUM || fetch_word(memory, sum, &sum) ? sum : 0;
+	if (operand->kind == OPERAND_SUM)
+		return sum;
+	/* The registers may have changed since the call, and the bytes may be no call at all. */
+	return user_page_kind(sum) >= PAGE_IS_DATA && fetch_word(memory, sum, &sum) ? sum : 0;
 }
 
 static bool jumps_to(unsigned long at, unsigned long ip, const struct registers *regs,
@@ -78,25 +89,18 @@ static bool jumps_to(unsigned long at, unsigned long ip, const struct registers 
 	return at && at == ip;
 }
 
-bool return_at_entry(const struct registers *regs, const struct memory *memory,
-		     unsigned long *slot, unsigned long *word)
-{
-	*slot = regs->value[GPR_SP];
-	return fetch_word(memory, *slot, word);
-}
-
 bool call_leads_to(unsigned long address, unsigned long ip, const struct registers *regs,
 		   struct memory *memory)
 {
 	struct instruction insn;
-	u8 before[CODE_BEFORE];
+	u64 before;
 	int size;
 
-	if (!read_before(before, address))
+	if (!read_before(memory, &before, address))
 		return false;
 	/* Backwards the bytes can be read in several ways, but only the true one leads here. */
 	for (size = SHORTEST_CALL; size <= CODE_BEFORE; size++)
-		if (decode_instruction(&insn, before + CODE_BEFORE - size, size,
+		if (decode_instruction(&insn, (u8 *)&before + CODE_BEFORE - size, size,
 				       memory->word_size) &&
 		    insn.op == OP_CALL && insn.length == size &&
 		    jumps_to(destination(&insn.operand, address, regs, memory->word_size, memory),
@@ -105,43 +109,23 @@ bool call_leads_to(unsigned long address, unsigned long ip, const struct registe
 	return false;
 }
 
-/* Only the first byte is taken from the kernel's copies, because it rewrites their operands. */
-void uncover_breakpoint(struct memory *memory, unsigned long ip, const struct uprobe_state *uprobes)
+u32 guess_hidden_instruction(const u8 *bytes, unsigned int size)
 {
-	u8 original, *window = memory->window;
-	const u8 *bytes;
-	bool known;
-
-	if (fetch_code(memory, ip, &bytes) < LONGEST_INSTRUCTION || window[0] != UPROBE_SWBP_INSN)
-		return;
-
-	if (uprobes->step_slot && ip == uprobes->stepped)
-		known = read_user(&original, uprobes->step_slot, sizeof(original));
-	else
-		known = uprobes->hit && ip == instruction_pointer(task_pt_regs(current)) &&
-			!copy_from_kernel_nofault(&original, uprobes->hit->insn, sizeof(original));
-
-	if (!known && (memcmp(window + 1, ENDBR_TAIL, 2) || (window[3] | 1) != 0xfb))
-		return;
-	memory->uncovered = ip;
-	memory->original = known ? original : ENDBR_FIRST_BYTE;
-	window[0] = memory->original;
-	/* Nothing that rests on this byte can be kept. */
-	memory->evidence = (struct evidence){};
+	return size >= ENDBR_SIZE && !memcmp(bytes + 1, ENDBR_TAIL, 2) && (bytes[3] | 1) == 0xfb ?
+	       ENDBR_FIRST_BYTE : 0;
 }
 
+#ifdef CONFIG_UPROBES
 /* The trampoline is one trap, or code that saves some registers around a system call. */
 bool find_trampoline_slot(struct user_walk *walk, unsigned long *slot)
 {
-	const struct user_frame *frame = &walk->frame;
+	const struct unwind_frame *frame = &walk->frame;
 	struct scan *scan = walk->context->scan;
-	struct registers regs = { { [GPR_SP] = frame->sp }, BIT(GPR_SP) };
 
-	*slot = frame->sp - walk->word_size;
+	*slot = frame_sp(frame) - walk->finder.word_size;
 	if (frame->ip == walk->uprobes.trampoline)
 		return true;
 
-	memory_open(&scan->memory, walk->word_size, 0);
 	if (frame->ip == walk->uprobes.trampoline + UPROBE_SWBP_INSN_SIZE) {
 		const u8 *first;
 
@@ -153,5 +137,7 @@ bool find_trampoline_slot(struct user_walk *walk, unsigned long *slot)
 	scan->request = (struct scan_request){
 		.ip = frame->ip, .tracked = BIT(GPR_SP), .budget = TRAMPOLINE_BUDGET,
 	};
-	return scan_code(scan) && evaluate(scan, scan->slot, &regs, slot);
+	return scan_code_within(scan, &walk->context->spending) &&
+	       evaluate(scan, scan->slot, &frame->regs, slot);
 }
+#endif

@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A search of 64-bit user code for the most certain path to a return, or to an address. */
-#ifndef CALLCHAIN_FIX_X86_PATH_SEARCH_H
-#define CALLCHAIN_FIX_X86_PATH_SEARCH_H
+#ifndef CALLCHAIN_FIX_PATH_SEARCH_H
+#define CALLCHAIN_FIX_PATH_SEARCH_H
 
 #include <callchain_fix/memory.h>
+#include <callchain_fix/rule.h>
 
 #define PATH_BLOCKS 640
 #define PATH_SEEN_BITS 11
 #define PATH_COSTS 32
-
-/* At a call, the ABI wants sp to be a multiple of this. */
-#define STACK_ALIGNMENT 16
+/* The bytes that are searched for a function's prologue. */
+#define PROLOGUE_REACH 8192
 
 /* Straight code at @start, which the instruction at @from leads to. Both count from the origin. */
 struct block {

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What a walk is to do with one stack, and what its fixups have done. */
+#ifndef CALLCHAIN_FIX_CONTEXT_H
+#define CALLCHAIN_FIX_CONTEXT_H
+
+#include <callchain_fix/allowance.h>
+#include <callchain_fix/fixups.h>
+
+struct scan;
+
+enum walk_mode {
+	MODE_REPAIR,
+	/* Count what would be repaired, and change nothing. */
+	MODE_DRY_RUN,
+	/* Walk even though no fixup is active. */
+	MODE_SELF_TEST,
+};
+
+/*
+ * The masks are of BIT(fixup_id). @active and @mode are read once, so a parameter that changes
+ * during a walk does not change that walk.
+ */
+struct walk_context {
+	unsigned long active, repaired, gave_up;
+	enum walk_mode mode : 8;
+	/* How many walks this one has interrupted. */
+	u8 nesting;
+	/* A scan was left out, so a second walk could find more in the cache. */
+	bool starved;
+	struct spending spending;
+	/* This walk's own, until it ends. */
+	struct scan *scan;
+};
+
+static __always_inline bool fixup_on(const struct walk_context *context, enum fixup_id id)
+{
+	return arch_has(id) && context->active & BIT(id);
+}
+
+static inline bool walk_is_wanted(const struct walk_context *context, unsigned long fixups)
+{
+	return context->active & fixups || context->mode == MODE_SELF_TEST;
+}
+
+static inline void fixup_repaired(struct walk_context *context, enum fixup_id id)
+{
+	context->repaired |= BIT(id);
+}
+
+static inline void fixup_gave_up(struct walk_context *context, enum fixup_id id)
+{
+	context->gave_up |= BIT(id);
+}
+
+#endif

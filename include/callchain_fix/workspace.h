@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The memory in which each CPU's walks work. */
+#ifndef CALLCHAIN_FIX_WORKSPACE_H
+#define CALLCHAIN_FIX_WORKSPACE_H
+
+#include <linux/percpu.h>
+
+#include <callchain_fix/return_slots.h>
+#include <callchain_fix/rule_cache.h>
+
+/* Task, softirq, interrupt and NMI. */
+#define NESTED_WALKS 4
+
+struct workspace {
+	struct scan scans[NESTED_WALKS];
+	struct return_slots returns[NESTED_WALKS];
+	struct path_search *searches[NESTED_WALKS];
+	/* Lies behind the workspace, until frameless brings a larger one. */
+	struct rule_cache *cache;
+};
+
+DECLARE_PER_CPU(struct workspace *, workspaces);
+
+int workspaces_init(void);
+/* Adds what frameless needs, unless it is there. Only workspaces_exit() gives that back. */
+int workspaces_add_searches(void);
+void workspaces_exit(void);
+
+#endif

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Takes 64 KiB for each possible CPU at load, and 256 KiB more when frameless is first on. */
+#include <linux/mm.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include <callchain_fix/path_search.h>
+#include <callchain_fix/workspace.h>
+
+#define WORKSPACE_SIZE SZ_64K
+#define SEARCHES_SIZE SZ_256K
+
+static_assert(sizeof(struct workspace) + SZ_16K < WORKSPACE_SIZE);
+static_assert(SEARCHES_SIZE / sizeof(u64) <= U16_MAX);
+
+DEFINE_PER_CPU(struct workspace *, workspaces);
+
+/* With the last of the memory gone, someone else's next allocation would call the OOM killer. */
+static bool host_can_spare(size_t size_for_a_cpu)
+{
+	return num_possible_cpus() * size_for_a_cpu / PAGE_SIZE <= si_mem_available() / 2;
+}
+
+static void *allocate(size_t size, int cpu)
+{
+	return kvzalloc_node(size, GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN,
+			     cpu_to_node(cpu));
+}
+
+/* The cache gets the @size bytes at @memory, less the first @taken. */
+static void place_cache(struct workspace *workspace, void *memory, size_t size, size_t taken)
+{
+	struct rule_cache *cache = memory + ALIGN(taken, sizeof(u64));
+
+	cache->size = (u64 *)(memory + size) - cache->words;
+	/* A walk that finds this cache must also find its size. */
+	smp_store_release(&workspace->cache, cache);
+}
+
+int __init workspaces_init(void)
+{
+	struct workspace *workspace;
+	int cpu;
+
+	if (!host_can_spare(WORKSPACE_SIZE))
+		goto no_memory;
+	for_each_possible_cpu(cpu) {
+		workspace = allocate(WORKSPACE_SIZE, cpu);
+		if (!workspace)
+			goto no_memory;
+		place_cache(workspace, workspace, WORKSPACE_SIZE, sizeof(*workspace));
+		per_cpu(workspaces, cpu) = workspace;
+	}
+	return 0;
+
+no_memory:
+	workspaces_exit();
+	pr_err("cannot allocate %d KiB for each of %u possible CPUs\n", WORKSPACE_SIZE / SZ_1K,
+	       num_possible_cpus());
+	return -ENOMEM;
+}
+
+int workspaces_add_searches(void)
+{
+	bool spared = host_can_spare(SEARCHES_SIZE);
+	int cpu, i;
+
+	for_each_possible_cpu(cpu) {
+		struct workspace *workspace = per_cpu(workspaces, cpu);
+		struct path_search *searches;
+
+		if (workspace->searches[0])
+			continue;
+		searches = spared ? allocate(SEARCHES_SIZE, cpu) : NULL;
+		if (!searches)
+			return -ENOMEM;
+		for (i = 0; i < NESTED_WALKS; i++)
+			WRITE_ONCE(workspace->searches[i], &searches[i]);
+		place_cache(workspace, searches, SEARCHES_SIZE, NESTED_WALKS * sizeof(*searches));
+	}
+	return 0;
+}
+
+void workspaces_exit(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		struct workspace *workspace = per_cpu(workspaces, cpu);
+
+		if (workspace)
+			kvfree(workspace->searches[0]);
+		kvfree(workspace);
+	}
+}

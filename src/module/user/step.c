@@ -1,0 +1,347 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The one step from a user frame to its caller. A frame that the kernel would give too needs no
+ * evidence, and any other does. user_caller and frameless differ only in how deep they scan.
+ */
+#include <arch/user_memory.h>
+#include <callchain_fix/user_walk.h>
+
+#define CHECK_WORK 1
+#define CALL_WORK 8
+/* A callee that begins further below the sampled address is not plainly the sampled function. */
+#define NEAR_CALLEE 4096
+
+/* What a rule gives. */
+struct caller {
+	unsigned long location, word, fp;
+	/* @word without a signature, and as it was before any uprobe. */
+	unsigned long ip;
+	bool fp_known;
+};
+
+static bool is_near(const struct user_walk *walk, unsigned long fp, unsigned long sp)
+{
+	return is_near_record(fp, sp, walk->finder.word_size);
+}
+
+static unsigned long record_of(const struct user_walk *walk, const struct caller *caller)
+{
+	return caller->location - walk->finder.word_size;
+}
+
+/* The kind of call that the caller's address follows. A signal's restorer counts as one. */
+static enum call_kind call_of(struct user_walk *walk, const struct caller *caller,
+			      unsigned long *target)
+{
+	enum call_kind kind = call_before(memory_of(&walk->finder), caller->ip, target);
+
+	if (is_call(kind))
+		return kind;
+	return is_restorer(walk, caller->ip, caller->location + walk->finder.word_size, false) ?
+	       INDIRECT_CALL : kind;
+}
+
+static bool follows_call(struct user_walk *walk, const struct caller *caller)
+{
+	unsigned long target;
+
+	return is_call(call_of(walk, caller, &target));
+}
+
+/* Absent code cannot be told from an absent page of data. */
+static bool may_be_code(const struct user_walk *walk, unsigned long address)
+{
+	enum page_kind kind;
+
+	if (!is_code_address(address, walk->finder.word_size))
+		return false;
+	kind = user_page_kind(address);
+	return kind == PAGE_IS_CODE || kind == PAGE_IS_ABSENT;
+}
+
+/* Whether the record at @fp, and the one that it leads to, could both be live. */
+static bool begins_chain(struct user_walk *walk, unsigned long fp)
+{
+	struct memory *memory = memory_of(&walk->finder);
+	const unsigned int word = memory->word_size;
+	unsigned long next, address;
+
+	return fetch_word(memory, fp, &next) && is_near(walk, next, fp + 2 * word) &&
+	       fetch_word(memory, fp + word, &address) &&
+	       may_be_code(walk, user_return_address(address)) &&
+	       fetch_word(memory, next + word, &address) &&
+	       may_be_code(walk, user_return_address(address));
+}
+
+/* A scan that has strayed into another function finds a return address beyond a live record. */
+static bool skips_record(struct user_walk *walk, const struct unwind_rule *rule,
+			 const struct caller *caller)
+{
+	const unsigned long fp = frame_fp(&walk->frame);
+	unsigned long saved;
+
+	if (fp < frame_sp(&walk->frame) || fp >= record_of(walk, caller))
+		return false;
+	/* The caller's frame pointer cannot point into this frame. */
+	if (!rule->fp.loaded)
+		return true;
+	/* A function that realigns its stack has a copy of its record below the return address. */
+	if (fetch_word(memory_of(&walk->finder), fp, &saved) && saved == caller->fp)
+		return false;
+	return begins_chain(walk, fp);
+}
+
+static bool was_just_called(struct user_walk *walk, unsigned long address)
+{
+	return may_work(&walk->finder, CALL_WORK) &&
+	       call_leads_to(address, walk->frame.ip, &walk->frame.regs, memory_of(&walk->finder));
+}
+
+/* A path from a prologue can run off its function's end, to the entry of the next one. */
+static bool is_next_entry(struct user_walk *walk)
+{
+	const unsigned long sp = frame_sp(&walk->frame);
+	unsigned long word;
+
+	return walk->frame.interrupted && sp % STACK_ALIGNMENT &&
+	       fetch_word(memory_of(&walk->finder), sp, &word) &&
+	       was_just_called(walk, is_probed(walk) ? unprobed_return(walk, sp, word) : word);
+}
+
+/*
+ * clone() and setcontext() leave a function's entry where a return would find it, and an entry can
+ * follow a call that never returns. No call of the ABI has put it there, so it is not aligned. A
+ * caller that does not keep that alignment, as in Go, has a frame of its own to show.
+ */
+static noinline bool may_be_entry(struct user_walk *walk, const struct caller *caller)
+{
+	const unsigned long sp = caller->location + walk->finder.word_size;
+	const struct scan_site site = {
+		.ip = caller->ip, .after_call = true, .searched = walk->finder.search,
+		.sp_alignment = sp % STACK_ALIGNMENT & -walk->finder.word_size,
+	};
+	struct unwind_rule rule;
+
+	return !scan_for_rule(&walk->finder, &site, &rule) ||
+	       (rule.location.base == GPR_SP && !rule.location.offset);
+}
+
+static bool scan_holds(struct user_walk *walk, const struct unwind_rule *rule,
+		       const struct caller *caller)
+{
+	static const struct registers none_known;
+	const struct unwind_frame *frame = &walk->frame;
+	const struct rule_origin origin = rule->origin;
+	unsigned long target;
+	enum call_kind kind;
+
+	if (rule->return_address.loaded &&
+	    (caller->location < frame_sp(frame) || skips_record(walk, rule, caller)))
+		return false;
+	kind = call_of(walk, caller, &target);
+	if (!is_call(kind))
+		return false;
+
+	if (origin.from_entry) {
+		/* An indirect call cannot tell against a prologue, nor for a guess. */
+		if (kind == DIRECT_CALL ? target != frame->ip - origin.from_entry : origin.guessed)
+			if (!may_work(&walk->finder, CALL_WORK) ||
+			    !call_leads_to(caller->ip, frame->ip - origin.from_entry, &none_known,
+					   memory_of(&walk->finder)))
+				return false;
+		return !is_next_entry(walk);
+	}
+	return HAS_LINK_REGISTER || !frame->interrupted || kind != DIRECT_CALL ||
+	       !((caller->location + walk->finder.word_size) % STACK_ALIGNMENT) ||
+	       frame->ip - target < NEAR_CALLEE || !may_be_entry(walk, caller);
+}
+
+/* The kernel would take this record, so only what shows it to be garbage ends the chain. */
+static bool kernel_record_holds(struct user_walk *walk, const struct unwind_rule *rule,
+				const struct caller *caller)
+{
+	const unsigned long fp = record_of(walk, caller);
+	bool near = is_near(walk, fp, frame_sp(&walk->frame));
+	bool leads_on = is_near(walk, caller->fp, caller->location + walk->finder.word_size);
+
+	if (!walk->stepper)
+		return true;
+	/* Most chains end with null or a small number, and some processes map the first page. */
+	if (fp < PAGE_SIZE || !is_code_address(caller->ip ?: caller->word, walk->finder.word_size))
+		return false;
+	if ((near && (leads_on || !walk->finder.frames_to_scan)) ||
+	    !may_work(&walk->finder, CHECK_WORK))
+		return true;
+	if (rule->origin.fp_is_data && !leads_on)
+		return follows_call(walk, caller);
+	return !caller->ip || may_be_code(walk, caller->ip);
+}
+
+/* A rule has given this frame pointer, which may be data. With @shown, the code has a record. */
+static bool other_record_holds(struct user_walk *walk, const struct caller *caller, bool shown)
+{
+	unsigned long target;
+	enum call_kind kind = call_of(walk, caller, &target);
+
+	if (kind == UNREADABLE_CALL)
+		return shown && may_be_code(walk, caller->ip);
+	return kind != NO_CALL;
+}
+
+/* Even a read can harm a device, so a word from the stack must first look like a record's place. */
+static bool may_read_record(struct user_walk *walk, unsigned long fp)
+{
+	const unsigned long sp = frame_sp(&walk->frame);
+
+	if (!walk->stepper || fp < sp || fp % walk->finder.word_size ||
+	    !may_work(&walk->finder, 2 * CHECK_WORK))
+		return false;
+	return !((fp ^ (sp - 1)) & PAGE_MASK) || user_page_kind(fp) >= PAGE_IS_DATA;
+}
+
+static bool holds(struct user_walk *walk, const struct unwind_rule *rule, enum rule_source source,
+		  const struct caller *caller, bool is_record)
+{
+	unsigned long kept;
+
+	if (source == SOURCE_CALL)
+		return was_just_called(walk, caller->ip);
+	/* Where the record holds the same address, the kernel names that caller twice. */
+	if (source == SOURCE_KERNEL_GUESS)
+		return !HAS_LINK_REGISTER ||
+		       !fetch_word(memory_of(&walk->finder), caller->fp + sizeof(long), &kept) ||
+		       user_return_address(kept) != caller->word;
+	if (source == SOURCE_KERNEL_RECORD)
+		return is_near(walk, walk->finder.kernel_fp, frame_sp(&walk->frame)) &&
+		       (follows_call(walk, caller) || begins_chain(walk, walk->finder.kernel_fp));
+	if (!is_record)
+		return scan_holds(walk, rule, caller);
+	if (record_of(walk, caller) == walk->finder.kernel_fp)
+		return kernel_record_holds(walk, rule, caller);
+	return other_record_holds(walk, caller, source == SOURCE_SCAN && !rule->origin.guessed);
+}
+
+/* Keeps @kernel_fp on the first record of the kernel's chain that the walk has not passed. */
+static void pass_kernel_record(struct user_walk *walk, const struct caller *caller, bool is_record)
+{
+	unsigned long *kernel_fp = &walk->finder.kernel_fp, next = caller->fp;
+
+	if (!is_record || record_of(walk, caller) != *kernel_fp) {
+		if (*kernel_fp < frame_sp(&walk->frame) || *kernel_fp >= caller->location)
+			return;
+		if (!fetch_word(memory_of(&walk->finder), *kernel_fp, &next))
+			next = NO_RECORD;
+	}
+	*kernel_fp = kernel_follows(*kernel_fp, next) ? next : NO_RECORD;
+}
+
+/* Where the top frames have shown the kernel to be right, user_caller has nothing more to find. */
+static void account_for_step(struct user_walk *walk, enum rule_source source, bool as_kernel)
+{
+	struct rule_finder *finder = &walk->finder;
+	bool assumed = walk->frame.interrupted && finder->kernel_assumes_entry;
+
+	if (source != SOURCE_KERNEL_GUESS && (!as_kernel || assumed))
+		walk->context->repaired |= walk->stepper;
+	finder->kernel_assumes_entry = false;
+	if (!finder->frames_to_scan)
+		return;
+	if (!finder->search && (as_kernel || source > SOURCE_CALL))
+		finder->frames_to_scan = 0;
+	else
+		finder->frames_to_scan--;
+}
+
+bool apply_rule(struct user_walk *walk, const struct unwind_rule *rule, enum rule_source source)
+{
+	struct unwind_frame *frame = &walk->frame;
+	struct scan *scan = walk->context->scan;
+	struct registers *regs = &frame->regs;
+	bool is_record, as_kernel, cfa_known, base_known;
+	unsigned long cfa, base = 0;
+	struct caller caller;
+
+	if (!evaluate(scan, rule->location, regs, &caller.location))
+		return false;
+	is_record = source >= SOURCE_RECORD ||
+		    (source == SOURCE_SCAN && rule->return_address.loaded &&
+		     record_of(walk, &caller) == frame_fp(frame));
+	as_kernel = is_record && record_of(walk, &caller) == walk->finder.kernel_fp;
+	if (is_record && (!as_kernel || source == SOURCE_KERNEL_RECORD) &&
+	    !may_read_record(walk, record_of(walk, &caller)))
+		return false;
+	if (!evaluate(scan, rule->return_address, regs, &caller.word))
+		return false;
+
+	caller.word = user_return_address(caller.word);
+	caller.ip = is_probed(walk) ? unprobed_return(walk, caller.location, caller.word) :
+				      caller.word;
+	caller.fp = 0;
+	caller.fp_known = is_record ?
+	fetch_word(&scan->memory, record_of(walk, &caller), &caller.fp) :
+				      evaluate(scan, rule->fp, regs, &caller.fp);
+	cfa_known = evaluate(scan, rule->cfa, regs, &cfa) && cfa > caller.location;
+	if ((is_record && !caller.fp_known) || (!cfa_known && !is_record && !HAS_LINK_REGISTER) ||
+	    !holds(walk, rule, source, &caller, is_record)) {
+		/* The kernel would have gone on, into garbage. */
+		if (as_kernel && caller.fp_known)
+			walk->context->repaired |= walk->stepper;
+		return false;
+	}
+
+	base_known = evaluate(scan, rule->base, regs, &base);
+	pass_kernel_record(walk, &caller, is_record);
+	account_for_step(walk, source, as_kernel);
+	if (HAS_LINK_REGISTER && (is_record || !cfa_known))
+		walk->finder.frames_to_scan = 0;
+
+	frame->ip = caller.word;
+	frame->interrupted = false;
+	frame->may_not_return = rule->origin.from_entry;
+	regs->value[GPR_SP] = cfa_known && !(HAS_LINK_REGISTER && is_record) ?
+			      cfa : caller.location + walk->finder.word_size;
+	regs->value[GPR_FP] = caller.fp;
+	regs->value[GPR_BASE] = base;
+	regs->known = BIT(GPR_SP) | (u32)caller.fp_known << GPR_FP | (u32)base_known << GPR_BASE;
+	return true;
+}
+
+/* The ABI has the outermost function clear the frame pointer, and no call has come to it. */
+static bool is_outermost(const struct user_walk *walk)
+{
+	const struct unwind_frame *frame = &walk->frame;
+
+	return walk->finder.search && !frame->interrupted && frame->regs.known & BIT(GPR_FP) &&
+	       !frame_fp(frame) && !walk->context->starved &&
+	       walk->context->spending.decision != DENIED;
+}
+
+bool step_to_caller(struct user_walk *walk)
+{
+	struct rule_finder *finder = &walk->finder;
+	struct walk_context *context = walk->context;
+	enum rule_source source = SOURCE_SCAN;
+	bool scanning = finder->frames_to_scan;
+	struct unwind_rule rule;
+
+	for (;; source++) {
+		source = find_rule(finder, &walk->frame, source, &rule);
+		if (source > SOURCE_CALL && scanning) {
+			scanning = false;
+			if (!is_outermost(walk))
+				context->gave_up |= walk->stepper;
+		}
+		if (source == NO_SOURCE)
+			return false;
+		/* Reading the first page would serve only the counter, and cost a page fault. */
+		if (source == SOURCE_RECORD && frame_fp(&walk->frame) < PAGE_SIZE &&
+		    walk->stepper &&
+		    fixup_on(context, FIXUP_FAST_UNWIND))
+			continue;
+		if (apply_rule(walk, &rule, source))
+			break;
+	}
+	if (source > SOURCE_CALL && (context->spending.decision == DENIED || !finder->budget))
+		finder->frames_to_scan = 0;
+	return true;
+}

@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The stepper, on random chains of calls whose true stack is known. */
+#include <process.h>
+#include <property.h>
+
+#define FUNCTION_SIZE 1024
+#define MAX_CALLS 24
+
+enum style { FRAMED, FRAMELESS, FP_IS_DATA, STYLES };
+
+static struct stack truth;
+static unsigned long ip;
+
+static void emit(const char *bytes, size_t size)
+{
+	memcpy(at(ip), bytes, size);
+	ip += size;
+}
+
+#define EMIT(bytes) emit(bytes, sizeof(bytes) - 1)
+#define EMIT_WORD(bytes) emit(&"\x48" bytes[process.word_size == 4], \
+			      sizeof(bytes) - (process.word_size == 4))
+
+static void push(unsigned long word)
+{
+	process.sp -= process.word_size;
+	memcpy(at(process.sp), &word, process.word_size);
+}
+
+/* What the stack held before: numbers, and pointers to a device and to data. */
+static unsigned long junk(void)
+{
+	const unsigned long choices[] = { below(100), DEVICE + 8 * below(400), STACK + 8, -1 };
+
+	return choices[below(ARRAY_SIZE(choices))];
+}
+
+/* Writes and runs the function at @entry up to its call of the next. Returns where that returns. */
+static unsigned long run_function(unsigned long entry, enum style style, bool calls)
+{
+	unsigned long after_call, locals = 0;
+
+	ip = entry;
+	if (style != FRAMELESS) {
+		EMIT("\x55");
+		push(process.fp);
+	}
+	if (style == FRAMED) {
+		EMIT_WORD("\x89\xe5");
+		process.fp = process.sp;
+	} else if (style == FP_IS_DATA) {
+		EMIT("\x89\xc5");
+		process.fp = (u32)junk();
+	}
+	for (int i = below(8); i > 0 || process.sp % STACK_ALIGNMENT; i--) {
+		push(junk());
+		locals += process.word_size;
+	}
+	EMIT_WORD("\x83\xec");
+	*at(ip++) = locals;
+
+	if (calls) {
+		EMIT("\xe8");
+		emit((char *)&(s32){ entry + FUNCTION_SIZE - (ip + 4) }, 4);
+	} else {
+		EMIT("\x90\x90\x90\x90\x90");
+	}
+	after_call = ip;
+	EMIT_WORD("\x83\xc4");
+	*at(ip++) = locals;
+	if (style != FRAMELESS)
+		EMIT("\x5d");
+	EMIT("\xc3");
+	return after_call;
+}
+
+/* The @top functions have any style, and the others a frame. With @odd, some are not called. */
+static void run_chain(unsigned int word_size, unsigned int top, bool odd)
+{
+	const unsigned int depth = 2 + below(MAX_CALLS - 2);
+
+	process_reset(word_size);
+	process.sp = STACK_END - 256;
+	ip = TEXT + 8;
+	EMIT("\xff\xd0\xf4");
+	truth.count = depth + 1;
+	truth.frames[depth] = ip - 1;
+	for (unsigned int left = depth; left--;) {
+		push(truth.frames[left + 1]);
+		truth.frames[left] = run_function(TEXT + (depth - left) * FUNCTION_SIZE,
+						  left < top ? below(STYLES) : FRAMED,
+						  !odd || below(3));
+	}
+	process.ip = truth.frames[0];
+}
+
+static void expect_truth(void)
+{
+	/* Without the cache, into it, and from it. */
+	for (int round = 0; round < 3; round++) {
+		struct stack seen;
+
+		process.uncached = !round;
+		seen = walk_process();
+		EXPECT(same_frames(&seen, &truth));
+		EXPECT(!seen.context.gave_up || !process.frameless);
+		EXPECT(!device_bytes_read);
+	}
+}
+
+static void frameless_finds_every_caller(void)
+{
+	run_chain(8, MAX_CALLS, false);
+	process.frameless = true;
+	expect_truth();
+}
+
+static void user_caller_finds_the_top_caller(void)
+{
+	run_chain(below(2) ? 8 : 4, 1, false);
+	expect_truth();
+}
+
+/* The frames of @part that are true stand in @whole, in the same order. */
+static bool keeps_true_frames(const struct stack *whole, const struct stack *part)
+{
+	unsigned int next = 0;
+
+	for (unsigned int i = 0; i < part->count; i++) {
+		bool is_true = false;
+
+		for (unsigned int j = 0; j < truth.count; j++)
+			is_true |= truth.frames[j] == part->frames[i];
+		while (is_true && next < whole->count && whole->frames[next] != part->frames[i])
+			next++;
+		if (is_true && next++ == whole->count)
+			return false;
+	}
+	return true;
+}
+
+static void never_worse_than_the_kernel(void)
+{
+	struct stack kernel, seen;
+
+	run_chain(below(2) ? 8 : 4, below(MAX_CALLS), true);
+	process.frameless = process.word_size == 8 && below(2);
+	if (below(2))
+		walk_process();
+	process.denied = !below(3);
+	for (unsigned long page = TEXT; page < STACK; page += PAGE_SIZE)
+		if (!below(3))
+			process.pages[(page - TEXT) / PAGE_SIZE] = PAGE_IS_ABSENT;
+
+	seen = walk_process();
+	if (device_bytes_read) {
+		walk_as_kernel();
+		EXPECT(device_bytes_read);
+	}
+	kernel = walk_as_kernel();
+	EXPECT(keeps_true_frames(&seen, &kernel));
+	for (unsigned int i = 0; i < seen.count; i++)
+		EXPECT(keeps_true_frames(&truth, &(struct stack){ 1, { seen.frames[i] } }) &&
+		       seen.frames[i] >= TEXT && seen.frames[i] < STACK);
+}
+
+int main(void)
+{
+	for_seeds(1000, frameless_finds_every_caller);
+	for_seeds(1000, user_caller_finds_the_top_caller);
+	for_seeds(5000, never_worse_than_the_kernel);
+	return 0;
+}
