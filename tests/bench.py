@@ -1,12 +1,13 @@
-"""`make bench`: guest instructions for one stack, stock and loaded in one boot."""
+"""`make bench`: guest instructions that stacks cost, stock and loaded in one boot."""
 
 import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from rig import kernels, redis
+from rig import kernels, real_programs, redis, sample_cost, stall, whole_run
 from rig.cache import RigError, say
-from rig.cost import DEEPEST, FRAME_POINTERS, FRAMELESS_ROWS, PREPARE, ROWS, Row, measure, sample
+from rig.cost import (DEEPEST, FRAME_POINTERS, FRAMELESS_ROWS, NO_FRAME_POINTERS, PREPARE, ROWS,
+                      Row, loaded, measure, ratio_cells, sample)
 from rig.guest import Guest
 from rig.module import TRACING, guest_files, insmod, only, set_max_stack
 from rig.profile import bpftrace
@@ -17,6 +18,8 @@ MEMORY = Row("memory in KiB, with one CPU", "")
 MAX_KIB = 256
 REDIS = Row("redis: one request, with both stacks at each `sched_switch`", "")
 PROFILE = Row("profile of `get_perf_callchain`, for 10 user frames", "perf user calls 10")
+# The same call, 51 times in a row, would spend the allowance and hide what one stack costs.
+NO_LIMIT = {"scan_limit": 100}
 REQUESTS = 20000
 OFF_CPU_TRACER = "tracepoint:sched:sched_switch { @[kstack, ustack] = count(); } END { clear(@); }"
 
@@ -28,17 +31,33 @@ def require_exact_counts(guest):
         raise RigError(f"a loop of 2000 instructions was counted as {long - short}")
 
 
+def kept_from_kmalloc(trace):
+    """The bytes that loading took by kvmalloc or from the module's code, and did not free."""
+    kept = {}
+    for task, event, site, pointer, rest in re.findall(
+            r"^ *(\S+).* (kmalloc|kfree)\w*: .*?call_site=(.*) ptr=(\S+)(.*)", trace, re.M):
+        if event == "kfree":
+            kept.pop(pointer, None)
+        elif task.startswith("insmod") and re.search(r"kvmalloc|callchain_fix|^0xf{8}c", site):
+            kept[pointer] = int(re.search(r"bytes_alloc=(\d+)", rest)[1])
+    return sum(kept.values())
+
+
 def load_and_weigh(guest):
-    """The KiB of the module itself, of what it has from vmalloc, and of its per-CPU memory."""
-    event = f"{TRACING}/events/percpu/percpu_alloc_percpu/enable"
+    """The KiB of the module itself, and of what it has from vmalloc, kmalloc and for each CPU."""
     report = guest.run(f"""
-        echo >{TRACING}/trace; echo 1 >{event}; {insmod()}; echo 0 >{event}
+        echo >{TRACING}/trace
+        (cd {TRACING}/events; ls -d percpu/percpu_alloc_percpu kmem/kmalloc* kmem/kfree) |
+            tr / : >{TRACING}/set_event
+        {insmod(**NO_LIMIT)}
+        echo >{TRACING}/set_event
         echo size=$(</sys/module/callchain_fix/coresize)
-        # Its init code, which has allocated, is gone and has no name.
-        awk '$3 ~ /^0xffffffffc/ {{ print "size=" $2; found = 1 }} END {{ exit !found }}' \\
+        # Its init code, which may have allocated, is gone and has no name.
+        awk '$3 ~ /^0xffffffffc/ || $4 == "[callchain_fix]" {{ print "size=" $2 }}' \\
             /proc/vmallocinfo
-        grep insmod {TRACING}/trace""")
-    return sum(map(int, re.findall(r"\bsize=(\d+)", report))) // 1024
+        cat {TRACING}/trace""")
+    sizes = re.findall(r"^(?: *insmod.* percpu_alloc_percpu: .*? )?size=(\d+)", report, re.M)
+    return (sum(map(int, sizes)) + kept_from_kmalloc(report)) // 1024
 
 
 def redis_request(guest):
@@ -52,67 +71,81 @@ def profile(guest):
         return instructions_by_function(guest, "get_perf_callchain", f"cost {PROFILE.arguments}")
 
     stock = step()
-    guest.run(insmod())
-    loaded = step()
-    guest.run("rmmod callchain_fix")
-    return [f"| profile: `{name}` | {stock[name]} | {loaded[name]} | | |"
-            for name in stock + loaded]
+    with loaded(guest, NO_LIMIT):
+        after = step()
+    return [[f"profile: `{name}`", str(stock[name]), str(after[name]), "", ""]
+            for name in stock + after]
 
 
-def line(row, stock, loaded):
-    ratio = loaded / stock
-    target = "" if row.target is None else f"{row.target:.2f}" + (
-        " MISSED" if round(ratio, 2) > row.target else "")
-    return f"| {row.title} | {stock:,} | {loaded:,} | {ratio:.2f} | {target} |"
+def line(row, stock, after):
+    return [row.title, *ratio_cells([stock, after], row.target, 2)]
 
 
 def frameless(guest, rows):
     (stock, stock_size, _), = sample(guest, [FRAME_POINTERS])
-    guest.run(insmod(frameless=1))
-    samples = sample(guest, rows)
-    guest.run("rmmod callchain_fix")
-    for row, (_, _, frames) in zip(rows, samples):
-        if row.target and len(frames) != 30:
+    with loaded(guest, {"frameless": 1, **NO_LIMIT}):
+        samples = sample(guest, rows)
+    for row, (instructions, size, frames) in zip(rows, samples):
+        if row is NO_FRAME_POINTERS and len(frames) != 30:
             raise RigError(f"{row.title}: the stack has {len(frames)} frames")
-    return [text for row, (instructions, size, _) in zip(rows, samples) for text in (
-        line(row, stock, instructions), line(Row("  in bytes", ""), stock_size, size))]
+        yield line(row, stock, instructions)
+        yield line(Row("  in bytes", ""), stock_size, size)
 
 
-def table(kernel, wanted):
-    say(f"{kernel.name}: counting instructions")
+def warm_stacks(guest, wanted):
     rows = [row for row in ROWS if re.search(wanted, row.title)]
-    with Guest(kernel, guest_files(kernel), counting=True) as guest:
-        guest.run(PREPARE)
-        set_max_stack(guest, DEEPEST)
-        require_exact_counts(guest)
-        stock = measure(guest, rows + [ALL_OFF])
-        kib = load_and_weigh(guest)
-        loaded = measure(guest, rows)
-        guest.run(f"rmmod callchain_fix; {insmod(**only())}")
-        loaded += measure(guest, [ALL_OFF])
-        guest.run("rmmod callchain_fix")
-        lines = [line(row, before, after) for row, (before, _), (after, _)
-                 in zip(rows + [ALL_OFF], stock, loaded, strict=True)]
-        lines.append(f"| {MEMORY.title} | | {kib} | | {MAX_KIB}{' MISSED' * (kib > MAX_KIB)} |")
+    guest.run(PREPARE)
+    set_max_stack(guest, DEEPEST)
+    stock = measure(guest, rows + [ALL_OFF])
+    kib = load_and_weigh(guest)
+    after = measure(guest, rows)
+    guest.run("rmmod callchain_fix")
+    with loaded(guest, only()):
+        after += measure(guest, [ALL_OFF])
+    for row, (before, _), (instructions, _) in zip(rows + [ALL_OFF], stock, after, strict=True):
+        yield line(row, before, instructions)
+    yield [MEMORY.title, "", str(kib), "", f"{MAX_KIB}{' MISSED' * (kib > MAX_KIB)}"]
 
-        if picked := [row for row in FRAMELESS_ROWS if re.search(wanted, row.title)]:
-            lines += frameless(guest, picked)
-        if re.search(wanted, PROFILE.title):
-            lines += profile(guest)
-        if re.search(wanted, REDIS.title):
-            set_max_stack(guest, 127)
-            with redis.serving(guest), bpftrace(guest, OFF_CPU_TRACER):
-                before = redis_request(guest)
-                guest.run(insmod())
-                lines.append(line(REDIS, before, redis_request(guest)))
-    return "\n".join([f"\n| {kernel.release} | Stock | Loaded | Ratio | Target |",
-                      "|---|--:|--:|--:|--:|", *lines])
+    if picked := [row for row in FRAMELESS_ROWS if re.search(wanted, row.title)]:
+        yield from frameless(guest, picked)
+    if re.search(wanted, PROFILE.title):
+        yield from profile(guest)
+    if re.search(wanted, REDIS.title):
+        set_max_stack(guest, 127)
+        with redis.serving(guest), bpftrace(guest, OFF_CPU_TRACER):
+            before = redis_request(guest)
+            with loaded(guest, {}):
+                yield line(REDIS, before, redis_request(guest))
+
+
+TABLES = [
+    ("one stack of a real program", sample_cost.COLUMNS, sample_cost.timer_samples),
+    ("under `perf record -g -F 4000`", whole_run.COLUMNS, whole_run.whole_runs),
+    ("longest stall with 1,000 events, in thousands", stall.COLUMNS, stall.stalls),
+    ("one warm stack", ["Stock", "Loaded", "Ratio", "Target"], warm_stacks),
+]
+
+
+def tables(kernel, wanted):
+    lines = []
+    with Guest(kernel, guest_files(kernel) + real_programs.FILES, counting=True) as guest:
+        require_exact_counts(guest)
+        for title, columns, measure_rows in TABLES:
+            rows = []
+            for cells in measure_rows(guest, wanted):
+                # A late failure then loses no figure.
+                say(f"{kernel.name}: {' | '.join(cells)}")
+                rows.append(cells)
+            if rows:
+                head = [f"{kernel.release}: {title}", *columns], ["---", *["--:"] * len(columns)]
+                lines += ["", *(f"| {' | '.join(cells)} |" for cells in (*head, *rows))]
+    return "\n".join(lines)
 
 
 if __name__ == "__main__":
     try:
         with ThreadPoolExecutor(2) as pool:
-            for text in pool.map(lambda kernel: table(kernel, sys.argv[2]),
+            for text in pool.map(lambda kernel: tables(kernel, sys.argv[2]),
                                  map(kernels.with_tools, kernels.select(sys.argv[1]))):
                 print(text, flush=True)
     except RigError as error:

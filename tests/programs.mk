@@ -37,11 +37,7 @@ $(CLI_BUILD)/guest/misbehave build/guest/misbehave32: $(support) \
 	@mkdir -p $(@D)
 	$(CC) $(guest_flags) $(if $(filter %32,$@),-m32 $(asm_headers)) $(filter %.c,$^) -o $@
 
-test-programs: build/guest/cost build/guest/cost.bpf.o
-
-build/guest/cost: $(addprefix tests/cost/,cost.c shapes.c frameless.c cost.h) $(support)
-	@mkdir -p $(@D)
-	$(CC) $(guest_flags) -mno-red-zone $(filter %.c,$^) $(cli_libraries) -o $@
+include tests/cost/cost.mk
 
 vpath %.bpf.c tests/stress tests/cost
 $(CLI_BUILD)/guest/%.bpf.o: %.bpf.c

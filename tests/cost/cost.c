@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "cost.h"
@@ -30,7 +31,14 @@ struct wishes {
 	int kernel, user, taken;
 };
 
-static const struct shape *shape = shapes;
+/* Times a system call. The first `ret` is never reached. */
+asm(".globl on_forged_stack\n"
+	"on_forged_stack: push %rbp; mov %rsp, %r8; mov %rdi, %rsp; mov %rsi, %rbp\n"
+	"rdtsc; mov %eax, %r9d; mov $110, %eax; syscall; rdtsc; sub %r9d, %eax; jnz 1f; ret\n"
+	"1: mov %r8, %rsp; pop %rbp; ret\n");
+_Static_assert(SYS_getppid == 110, "the number above");
+
+static const struct shape *shape;
 static int size;
 static struct ring *ring;
 static const struct sample *last_sample;
@@ -122,13 +130,8 @@ int main(int argc, char **argv)
 
 	if (argc < 5)
 		errx(2, "usage: cost SOURCE STACKS SHAPE SIZE [MAX_STACK]");
-	while (shape->name && strcmp(shape->name, argv[3]))
-		shape++;
-	if (!shape->name)
-		errx(2, "no shape is named %s", argv[3]);
 	size = atoi(argv[4]);
-	if (shape->prepare)
-		shape->prepare(size);
+	shape = prepare_shape(argv[3], size);
 
 	wishes.kernel = !!strcmp(argv[2], "user");
 	wishes.user = !!strcmp(argv[2], "kernel");

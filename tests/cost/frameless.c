@@ -53,7 +53,7 @@ uint64_t without_frames(int frames)
 }
 
 /* Functions whose rules rest on as much code as the cache keeps, and are slow to find. */
-void forge_mazes(int size)
+static void put_mazes(bool with_hole)
 {
 	unsigned char *code = map_code(MAZES * MAZE_SIZE);
 
@@ -62,11 +62,23 @@ void forge_mazes(int size)
 
 		for (int frame = copy; frame < MAX_FRAMES; frame += MAZES)
 			stack[2 * frame] = at;
+		if (with_hole)
+			at = after_jump_to_hole(at);
 		at = memset(at, PUSH_BX, MAZE_PUSHES) + MAZE_PUSHES;
 		for (int i = 0; i < MAZE_LOADS; i++)
 			at = mempcpy(at, LOAD_BX, sizeof(LOAD_BX) - 1);
 		maze_ends[copy] = mempcpy(at, LEAVE_MAZE, sizeof(LEAVE_MAZE) - 1);
 	}
+}
+
+void forge_mazes(int size)
+{
+	put_mazes(false);
+}
+
+void forge_mazes_to_hole(int size)
+{
+	put_mazes(true);
 }
 
 uint64_t in_mazes(int rewritten)

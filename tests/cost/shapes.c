@@ -1,29 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Ordinary stacks, and the costliest ones that a process can forge. */
+#include <err.h>
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "cost.h"
 
 #define DEPTH_UNDER_PROBES 100
 #define CODE_ADDRESS ((void *)0x10000000)
+#define HOLE_DISTANCE (1 << 24)
 #define TANGLES 3
 #define CODE_SIZE (TANGLES * 4096)
 
 /* Calls @function(@size) as the outermost frame, whose record holds @last_fp. */
 uint64_t from_bottom(int size, uint64_t (*function)(int), unsigned long last_fp);
 
-asm("from_bottom: push %rbp; mov %rdx, %rbp; call *%rsi; pop %rbp; ret\n"
-	".globl on_forged_stack\n"
-	"on_forged_stack: push %rbp; mov %rsp, %r8; mov %rdi, %rsp; mov %rsi, %rbp\n"
-	"rdtsc; mov %eax, %r9d; mov $110, %eax; syscall; rdtsc; sub %r9d, %eax; jnz 1f; ret\n"
-	"1: mov %r8, %rsp; pop %rbp; ret\n");
-_Static_assert(SYS_getppid == 110, "the number above");
+asm("from_bottom: push %rbp; mov %rdx, %rbp; call *%rsi; pop %rbp; ret\n");
 
 static int pending_probes, descriptor;
 static void **oldest_probed;
@@ -140,6 +136,13 @@ unsigned char *after_call(unsigned char *at)
 	return mempcpy(at, "\x90\x90\x90\xe8\0\0\0\0", 8);
 }
 
+unsigned char *after_jump_to_hole(unsigned char *at)
+{
+	int32_t distance = HOLE_DISTANCE;
+
+	return mempcpy(mempcpy(at, "\x0f\x84", 2), &distance, sizeof(distance));
+}
+
 /* Three return addresses. The first one's code is `pop; nop; ret`, and the others never return. */
 static void forge_callers(int size)
 {
@@ -160,24 +163,41 @@ static uint64_t under_patched_code(int patience)
 	return on_forged_stack(&forged[8], (void *)NO_RECORD);
 }
 
-/* Functions that fill the scan's table of runs, and then have it searched at each instruction. */
-static void forge_tangles(int size)
+/* It fills the scan's table of runs, and then has it searched at each instruction. */
+unsigned char *put_tangle(unsigned char *start, bool with_hole, unsigned char **end)
+{
+	unsigned char *at = with_hole ? after_jump_to_hole(start) : start;
+
+	for (int i = 0; i < 94 - with_hole; i++)
+		at = mempcpy(at, "\xeb\x00", 2);
+	for (int i = 0; i < 410; i++) {
+		int32_t back = start - (at + 6);
+
+		at = mempcpy(mempcpy(at, "\x0f\x84", 2), &back, sizeof(back));
+	}
+	at = mempcpy(at, "\x59\xc3", 2);
+	if (end)
+		*end = at;
+	return start;
+}
+
+static void put_tangles(bool with_hole)
 {
 	unsigned char *code = map_code(CODE_SIZE);
 
-	for (int copy = 0; copy < TANGLES; copy++) {
-		unsigned char *start = after_call(code + copy * CODE_SIZE / TANGLES), *at = start;
+	for (int copy = 0; copy < TANGLES; copy++)
+		forged[8 + 2 * copy] = put_tangle(after_call(code + copy * CODE_SIZE / TANGLES),
+						  with_hole, &tangle_ends[copy]);
+}
 
-		forged[8 + 2 * copy] = start;
-		for (int i = 0; i < 94; i++)
-			at = mempcpy(at, "\xeb\x00", 2);
-		for (int i = 0; i < 410; i++) {
-			int32_t back = start - (at + 6);
+static void forge_tangles(int size)
+{
+	put_tangles(false);
+}
 
-			at = mempcpy(mempcpy(at, "\x0f\x84", 2), &back, sizeof(back));
-		}
-		tangle_ends[copy] = mempcpy(at, "\x59\xc3", 2);
-	}
+static void forge_tangles_to_hole(int size)
+{
+	put_tangles(true);
 }
 
 static uint64_t in_tangles(int rewritten)
@@ -226,7 +246,7 @@ static uint64_t spin(int rounds)
 	return TIMED(asm volatile("1: dec %0; jnz 1b" : "+r"(rounds)));
 }
 
-const struct shape shapes[] = {
+static const struct shape shapes[] = {
 	{ "calls", NULL, calls },
 	{ "calls-to-null", NULL, calls_to_null },
 	{ "calls-to-mapped-null", map_first_page, calls_to_null },
@@ -234,11 +254,28 @@ const struct shape shapes[] = {
 	{ "uretprobe-loop", set_probe_and_loop, under_probes },
 	{ "signal-lookalikes", forge_signal_frames, on_forged_records },
 	{ "tangle", forge_tangles, in_tangles },
+	{ "tangle-to-hole", forge_tangles_to_hole, in_tangles },
 	{ "patched", forge_callers, under_patched_code },
 	{ "frameless", NULL, without_frames },
 	{ "maze", forge_mazes, in_mazes },
+	{ "maze-to-hole", forge_mazes_to_hole, in_mazes },
+	{ "records", forge_records, on_records },
+	{ "far-records", forge_far_records, on_records },
+	{ "unreadable-callers", forge_unreadable_callers, on_records },
+	{ "nested-signals", forge_nested_signals, on_records },
 	{ "udp", open_socket, send_to_self },
 	{ "module", open_recursion, recurse_in_module },
 	{ "spin", NULL, spin },
-	{}
 };
+
+const struct shape *prepare_shape(const char *name, int size)
+{
+	for (const struct shape *shape = shapes; shape < shapes + ARRAY_SIZE(shapes); shape++) {
+		if (strcmp(shape->name, name))
+			continue;
+		if (shape->prepare)
+			shape->prepare(size);
+		return shape;
+	}
+	errx(2, "no shape is named %s", name);
+}

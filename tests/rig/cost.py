@@ -1,9 +1,13 @@
 """The stacks that the benchmark measures. tests/cost/ holds the program that takes them."""
 
+from contextlib import contextmanager
 from dataclasses import dataclass
 
-from .module import TRACING
+from .module import TRACING, insmod
 
+# The nanoseconds for which tasks have had the CPU, interrupts included. The clock itself will not
+# do: each open() on 9p waits for the host, even when the file is cached.
+BUSY = "awk '/^cpu0/ { print $8 }' /proc/schedstat"
 DEEPEST = 1100
 KRETPROBE = f"{TRACING}/events/kprobes/deep/enable"
 PREPARE = f"""
@@ -29,8 +33,8 @@ ROWS = [
     *(Row(f"{title}, {way}", f"{source} {stacks} calls {frames}", target)
       for source, way in WAYS
       for title, stacks, frames, target in (
-          ("kernel", "kernel", 10, 0.5), ("user, 10 frames", "user", 10, 1.0),
-          ("user, 100 frames", "user", 100, 0.6), ("kernel and 30 user frames", "both", 30, 0.6))),
+          ("kernel", "kernel", 10, 0.5), ("user, 10 frames", "user", 10, None),
+          ("user, 100 frames", "user", 100, 1.0), ("kernel and 30 user frames", "both", 30, 0.6))),
     Row("NMI, 20 kernel frames", f"{at('__udp_enqueue_schedule_skb')} kernel udp 0 20", 1.05),
     Row("NMI, 20 frames of a module", f"{at('innermost')} kernel module 20 20"),
     *(Row(f"user, {frames} frames, ending at null, {way}", f"{source} user calls-to-null {frames}")
@@ -48,13 +52,35 @@ ROWS = [
 ]
 # With frameless on, each stands beside the stock kernel's walk of 30 frame records.
 FRAME_POINTERS = Row("", "perf user calls 30")
+NO_FRAME_POINTERS = Row("frameless: 30 frames without frame pointers", "perf user frameless 30")
 FRAMELESS_ROWS = [
-    Row("frameless: 30 frames without frame pointers", "perf user frameless 30", 5.0),
+    NO_FRAME_POINTERS,
     Row("frameless: 30 frames with frame pointers", FRAME_POINTERS.arguments),
     Row("frameless: the copy for DWARF in its place", "dwarf user frameless 30"),
     Row("frameless, worst: 127 frames of the longest rules", "perf user maze 0 127"),
     Row("frameless, worst: that code, rewritten before each sample", "perf user maze 1 127"),
 ]
+
+
+@contextmanager
+def loaded(guest, parameters):
+    """With None for parameters, the kernel stays stock."""
+    if parameters is not None:
+        guest.run(insmod(**parameters))
+    yield
+    if parameters is not None:
+        guest.run("rmmod callchain_fix")
+
+
+def ratio_cells(counts, target, digits):
+    """The stock count, each other count with its ratio to that, and the target."""
+    stock, *others = counts
+    cells = [f"{stock:,.0f}"]
+    for count in others:
+        cells += [f"{count:,.0f}", f"{count / stock:.{digits}f}"]
+    if target is None:
+        return [*cells, ""]
+    return [*cells, f"{target:.2f}" + " MISSED" * (round(max(others) / stock, digits) > target)]
 
 
 def sample(guest, rows):

@@ -1,0 +1,54 @@
+"""Real programs whose profiling the benchmark measures. Their work is in tests/cost/programs/."""
+
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+
+from . import postgres
+from .cache import CHECKOUT
+
+FILES = [CHECKOUT / "build/workloads/orders", *(CHECKOUT / "tests/cost/programs").glob("*.*")]
+ENDLESS = 10**9
+# A sequential scan would leave the table out of the server's buffers.
+FILL_BUFFERS = f"""{postgres.BIN}/psql {postgres.CONNECTION} -c 'set enable_seqscan = off;
+    set enable_bitmapscan = off; select sum(abalance) from pgbench_accounts where aid > 0'"""
+
+
+@dataclass
+class Program:
+    title: str
+    # Of the process that is sampled.
+    name: str
+    command: str
+    # So many take a little over 2 s of a guest's time.
+    rounds: int
+    # The instructions after which it has settled into its loop.
+    startup_millions: int = 100
+    has_server: bool = False
+
+    def script(self, rounds):
+        """The same work in each run, at the same addresses."""
+        return ("PERL_HASH_SEED=0 PYTHONHASHSEED=0 setarch -R "
+                f"{self.command.format(rounds=rounds)} >/dev/null")
+
+    @contextmanager
+    def ready(self, guest):
+        """With its files in memory, so that the first run costs no more than the others."""
+        with postgres.serving(guest) if self.has_server else nullcontext():
+            if self.has_server:
+                guest.run(FILL_BUFFERS)
+            guest.run(self.script(self.rounds // 50))
+            yield
+
+
+POSTGRES = Program("PostgreSQL", "postgres", postgres.PGBENCH + " --transactions={rounds}", 20000,
+                   startup_millions=150, has_server=True)
+PROGRAMS = [
+    Program("C++ with frame pointers", "orders", "orders {rounds}", 370),
+    Program("perl", "perl", "perl bin/orders.pl {rounds}", 77),
+    Program("python3", "python3", "python3 -B bin/orders.py {rounds}", 62, 550),
+    Program("sqlite3", "sqlite3", "sqlite3 < <(yes .read bin/orders.sql | head -n {rounds})", 87),
+    Program("LuaJIT", "luajit", "luajit bin/orders.lua {rounds}", 197),
+    Program("Node", "node",
+            "node --predictable --random-seed=1 --hash-seed=1 bin/orders.js {rounds}", 200, 900),
+    POSTGRES,
+]
