@@ -140,7 +140,8 @@ unsigned char *after_jump_to_hole(unsigned char *at)
 {
 	int32_t distance = HOLE_DISTANCE;
 
-	return mempcpy(mempcpy(at, "\x0f\x84", 2), &distance, sizeof(distance));
+	/* `je` over a `jmp`, because a scan tries the fall-through first. */
+	return mempcpy(mempcpy(at, "\x74\x05\xe9", 3), &distance, sizeof(distance));
 }
 
 /* Three return addresses. The first one's code is `pop; nop; ret`, and the others never return. */
@@ -168,7 +169,7 @@ unsigned char *put_tangle(unsigned char *start, bool with_hole, unsigned char **
 {
 	unsigned char *at = with_hole ? after_jump_to_hole(start) : start;
 
-	for (int i = 0; i < 94 - with_hole; i++)
+	for (int i = 0; i < 94 - 2 * with_hole; i++)
 		at = mempcpy(at, "\xeb\x00", 2);
 	for (int i = 0; i < 410; i++) {
 		int32_t back = start - (at + 6);
