@@ -8,12 +8,11 @@ in = $(addprefix src/module/$(1)/,$(2))
 in_arch = $(call in,arch/$(arch_dir)/$(1),$(2))
 
 callchain_fix-y := $(call in,core,main.o compare.o fixups.o hooks.o self_test.o symbols.o sysfs.o \
-	wrappers.o)
+	workspace.o wrappers.o)
 callchain_fix-y += $(call in,kernel,walk.o bpf_symbols.o duplicate_top.o return_hooks.o \
 	syscall_stack.o)
-callchain_fix-y += $(call in,user,walk.o signal_frames.o step.o)
-callchain_fix-y += $(call in,rules,allowance.o cache.o find_rule.o memory.o scan.o scan_rule.o \
-	workspace.o)
+callchain_fix-y += $(call in,user,walk.o records.o signal_frames.o step.o)
+callchain_fix-y += $(call in,rules,allowance.o cache.o find_rule.o memory.o scan.o scan_rule.o)
 callchain_fix-y += $(call in,arch/$(arch_dir),machine.o needs.o)
 callchain_fix-y += $(call in_arch,insn,decode.o execute.o)
 callchain_fix-y += $(call in_arch,kernel,walk.o code.o evidence.o fexit_repeat.o kretprobe.o \
@@ -25,7 +24,7 @@ callchain_fix-$(CONFIG_UPROBES) += $(call in,user,return_slots.o uprobe_code.o u
 callchain_fix-$(CONFIG_ARM64) += $(call in_arch,kernel,callers.o)
 callchain_fix-$(CONFIG_X86) += $(call in,kernel,kernel_ip.o) $(call in_arch,insn,call_site.o) \
 	$(call in_arch,kernel,fast_unwind.o jit_code.o jit_frame.o jit_frames.o kernel_caller.o \
-	kprobe_copy.o probe_code.o probe_frames.o) $(call in,user,fast_unwind.o)
+	kprobe_copy.o probe_code.o probe_frames.o)
 callchain_fix-$(CONFIG_X86_32) += $(call in_arch,kernel,jit_code_32.o)
 callchain_fix-$(CONFIG_X86_64) += $(call in_arch,insn,frame_rule.o path_search.o) \
 	$(call in_arch,user,user_regs.o)

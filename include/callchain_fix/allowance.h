@@ -9,8 +9,12 @@
 #include <linux/types.h>
 
 /* Work is counted in instructions decoded, each of which takes about 100. */
-#define FREE_WORK 48
+#define FREE_SCAN_WORK 48
+/* A user stack has as much again for what is not a rule, such as records that need a check. */
+#define FREE_WORK(allowance) ((allowance) == USER_ALLOWANCE ? 2 * FREE_SCAN_WORK : FREE_SCAN_WORK)
 #define FAULT_WORK 8
+/* Of one call of the stepper. */
+#define STEP_WORK 6
 
 enum allowance_id { USER_ALLOWANCE, KERNEL_ALLOWANCE, ALLOWANCE_COUNT };
 enum decision { NOT_ASKED, GRANTED, UNLIMITED, DENIED };

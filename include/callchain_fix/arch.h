@@ -9,7 +9,6 @@
  *                        in_guest(): whether perf gives no chain, as a KVM guest is running
  *                        address_space_id(): a number that no other process has had
  *                        interrupts_are_on()
- *                        may_begin_signal_frame(): false rules one out at a frame's sp
  *                        pending_return(): what a uretprobe took from a frame
  * <arch/user_memory.h>   read_user(), which never faults and refuses the kernel's addresses
  *                        user_reads_begin() and user_reads_end(), and for use between them,

@@ -7,6 +7,7 @@
 #include <callchain_fix/fixups.h>
 
 struct scan;
+struct user_walk;
 
 enum walk_mode {
 	MODE_REPAIR,
@@ -23,13 +24,12 @@ enum walk_mode {
 struct walk_context {
 	unsigned long active, repaired, gave_up;
 	enum walk_mode mode : 8;
-	/* How many walks this one has interrupted. */
-	u8 nesting;
 	/* A scan was left out, so a second walk could find more in the cache. */
 	bool starved;
 	struct spending spending;
-	/* This walk's own, until it ends. */
+	/* These are this walk's own, until it ends. */
 	struct scan *scan;
+	struct user_walk *user;
 };
 
 static __always_inline bool fixup_on(const struct walk_context *context, enum fixup_id id)

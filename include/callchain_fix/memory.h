@@ -22,6 +22,7 @@ struct evidence {
 
 struct memory {
 	unsigned int word_size;
+	unsigned long word_mask;
 	/* Reads that have failed, each at the cost of a page fault. */
 	unsigned int faults;
 	/* For the kernel, the lowest address of the frame whose words may be read. 0 for a user. */
@@ -44,6 +45,7 @@ static inline void memory_open(struct memory *memory, unsigned int word_size,
 			       unsigned long kernel_frame)
 {
 	memory->word_size = word_size;
+	memory->word_mask = word_size == sizeof(long) ? ~0UL : ~0U;
 	memory->faults = 0;
 	memory->kernel_frame = kernel_frame;
 	memory->in_stub = false;

@@ -8,7 +8,7 @@
 /* The kernel sets no more uretprobes in a task. */
 #define MAX_PENDING_RETURNS 64
 /* Of reading one. */
-#define PENDING_RETURN_WORK 2
+#define PENDING_RETURN_WORK 3
 
 struct return_instance;
 

@@ -54,6 +54,8 @@ struct unwind_frame {
 	bool interrupted;
 	/* The callee has shown no way back, so @ip may belong to the next function. */
 	bool may_not_return;
+	/* Known not to stand on a signal's restorer. */
+	bool no_signal;
 };
 
 static inline unsigned long frame_sp(const struct unwind_frame *frame)
@@ -64,6 +66,19 @@ static inline unsigned long frame_sp(const struct unwind_frame *frame)
 static inline unsigned long frame_fp(const struct unwind_frame *frame)
 {
 	return frame->regs.value[GPR_FP];
+}
+
+/* Of the registers, only sp and the frame pointer stay known. */
+static inline void return_to_frame(struct unwind_frame *frame, unsigned long ip, unsigned long sp,
+				   unsigned long fp)
+{
+	frame->ip = ip;
+	frame->regs.value[GPR_SP] = sp;
+	frame->regs.value[GPR_FP] = fp;
+	frame->regs.known = BIT(GPR_SP) | BIT(GPR_FP);
+	frame->interrupted = false;
+	frame->may_not_return = false;
+	frame->no_signal = false;
 }
 
 static inline struct register_rule register_plus(unsigned int reg, s32 offset)

@@ -95,7 +95,7 @@ static inline bool scan_code_within(struct scan *scan, struct spending *spending
 static inline bool evaluate(struct scan *scan, struct register_rule rule,
 				     const struct registers *start, unsigned long *result)
 {
-	const unsigned long mask = scan->memory.word_size == sizeof(long) ? ULONG_MAX : U32_MAX;
+	const unsigned long mask = scan->memory.word_mask;
 	unsigned long sum;
 
 	if (rule.base >= GPR_COUNT || !(start->known & BIT(rule.base)))

@@ -20,7 +20,7 @@ struct uprobe_state {
 	unsigned long stepped, step_slot;
 };
 
-/* Fills the zeroed @state. Returns false if the task has never hit a uprobe. */
+/* Returns false, and leaves @state alone, if the task has never hit a uprobe. */
 bool uprobe_state_read(struct uprobe_state *state);
 
 #ifdef CONFIG_UPROBES

@@ -11,6 +11,7 @@
 /* A frame record that is further than this above sp is taken to be on another stack. */
 #define LARGEST_USER_FRAME (1UL << 20)
 
+/* Too large for the stack. */
 struct user_walk {
 	struct unwind_frame frame;
 	struct rule_finder finder;
@@ -19,9 +20,14 @@ struct user_walk {
 	/* The fixup that finds callers and ends garbage, as a mask. It is 0 if both are off. */
 	unsigned long stepper;
 	struct uprobe_state uprobes;
-	struct return_slots *returns;
+	/* Whether the task has ever hit a uprobe. If not, @uprobes and @returns mean nothing. */
+	bool probed;
 	/* All registered restorers lie between these. They are 0 until that is first asked. */
 	unsigned long first_restorer, last_restorer;
+	struct return_slots returns;
+	/* What the CPU lends this walk. Only the outermost has a cache. */
+	struct rule_cache *cache;
+	struct path_search *search;
 };
 
 /* Returns false, with nothing stored, to leave the stack to the kernel. */
@@ -30,9 +36,19 @@ bool user_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs,
 
 /* Moves the walk to the caller, if the result of @rule passes the checks that @source needs. */
 bool apply_rule(struct user_walk *walk, const struct unwind_rule *rule, enum rule_source source);
-/* By the first rule that holds. Returns false if the stack ends. */
-bool step_to_caller(struct user_walk *walk);
-/* fast_unwind: stores a run of frame records, and moves the walk along. False if the stack ends. */
+
+enum step {
+	STACK_ENDS,
+	STEPPED,
+	/* The code has a record on the kernel's chain, so user_caller is done. No step was taken. */
+	SCANNING_ENDS,
+};
+
+/* By the first rule that holds. */
+enum step step_to_caller(struct user_walk *walk);
+/* Off the kernel's chain, @fp is a word from the stack, and even a read can harm a device. */
+bool may_read_record(struct user_walk *walk, unsigned long fp, unsigned long sp);
+/* Stores a run of records into @chain, which has room. Returns false if the stack ends. */
 bool follow_records(struct user_walk *walk, struct perf_callchain_entry_ctx *chain);
 
 /* At the top of the stack, and in a function that a signal has interrupted. */
@@ -48,7 +64,18 @@ static inline bool is_near_record(unsigned long fp, unsigned long sp, unsigned i
 	return !((fp - sp) & (-LARGEST_USER_FRAME | (word_size - 1)));
 }
 
-/* Steps from a restorer to the interrupted function. Returns false if the frame is no such one. */
+static inline bool on_restorer(struct user_walk *walk)
+{
+	struct unwind_frame *frame = &walk->frame;
+
+	if (!frame->no_signal)
+		frame->no_signal = !fixup_on(walk->context, FIXUP_SIGNAL_FRAMES) ||
+				   !is_restorer(walk, frame->ip, frame_sp(frame),
+						frame->interrupted);
+	return !frame->no_signal;
+}
+
+/* Steps from a restorer to the function that the signal has interrupted, if it can. */
 bool signal_frames_step(struct user_walk *walk);
 /* The flags of an action whose restorer begins at most @size bytes before @ip, or 0. */
 unsigned long registered_restorer(struct user_walk *walk, unsigned long ip, unsigned int size,
@@ -68,7 +95,7 @@ u32 hidden_instruction(struct user_walk *walk);
 /* Whether any of these five has something to do. */
 static __always_inline bool is_probed(const struct user_walk *walk)
 {
-	return IS_ENABLED(CONFIG_UPROBES) && walk->returns;
+	return IS_ENABLED(CONFIG_UPROBES) && walk->probed;
 }
 
 #endif

@@ -5,20 +5,17 @@
 
 #include <linux/percpu.h>
 
-#include <callchain_fix/return_slots.h>
-#include <callchain_fix/rule_cache.h>
+#include <callchain_fix/user_walk.h>
 
 /* Task, softirq, interrupt and NMI. */
 #define NESTED_WALKS 4
 
 struct workspace {
-	struct scan scans[NESTED_WALKS];
-	struct return_slots returns[NESTED_WALKS];
-	struct path_search *searches[NESTED_WALKS];
-	/* Lies behind the workspace, until frameless brings a larger one. */
-	struct rule_cache *cache;
+	struct scan scan;
+	struct user_walk user;
 };
 
+/* One for each nested walk. */
 DECLARE_PER_CPU(struct workspace *, workspaces);
 
 int workspaces_init(void);

@@ -15,8 +15,8 @@
 #define EVENTS 1000
 /* Shorter than one pass over the events, so the timer interrupt makes all the passes it may. */
 #define PERIOD_NS 250000
-#define SPIN_NS 10000000
-#define ROUNDS 2
+#define SPIN_NS 100000000
+#define ROUNDS 1
 #define NOBODY 65534
 
 /*

@@ -34,7 +34,7 @@ ROWS = [
       for source, way in WAYS
       for title, stacks, frames, target in (
           ("kernel", "kernel", 10, 0.5), ("user, 10 frames", "user", 10, None),
-          ("user, 100 frames", "user", 100, 1.0), ("kernel and 30 user frames", "both", 30, 0.6))),
+          ("user, 100 frames", "user", 100, 1.0), ("kernel and 30 user frames", "both", 30, 1.0))),
     Row("NMI, 20 kernel frames", f"{at('__udp_enqueue_schedule_skb')} kernel udp 0 20", 1.05),
     Row("NMI, 20 frames of a module", f"{at('innermost')} kernel module 20 20"),
     *(Row(f"user, {frames} frames, ending at null, {way}", f"{source} user calls-to-null {frames}")

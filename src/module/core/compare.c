@@ -24,7 +24,7 @@ static bool walk_again(enum hook_id hook, struct perf_callchain_entry_ctx *chain
 		       unsigned int first, struct pt_regs *regs, struct walk_context *context)
 {
 	drop_frames(chain, first);
-	context->spending.free = FREE_WORK;
+	context->spending.free = FREE_WORK(context->spending.allowance);
 	return own_walk(hook, chain, regs, context);
 }
 
@@ -59,7 +59,7 @@ enum comparison compare_walks(enum hook_id hook, struct perf_callchain_entry_ctx
 
 		if (other == own)
 			return unchanged ? WALKS_AGREE : WALKS_NOT_COMPARED;
-		if (context->starved || fast.starved || context->spending.decision == DENIED ||
+		if (context->starved || fast.starved || !allowance_draw(&context->spending) ||
 		    (i && (own != last_own || other != last_other)))
 			return WALKS_NOT_COMPARED;
 		last_own = own;

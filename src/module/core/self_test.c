@@ -60,7 +60,7 @@ void self_test_walk(enum hook_id hook, struct pt_regs *regs, const struct walk_c
 		.entry = (void *)buffer, .max_stack = TEST_FRAMES,
 	};
 	struct walk_context context = {
-		.mode = MODE_SELF_TEST, .nesting = outer->nesting, .scan = outer->scan,
+		.mode = MODE_SELF_TEST, .scan = outer->scan, .user = outer->user,
 		.spending.decision = UNLIMITED,
 	};
 

@@ -20,6 +20,7 @@ MODULE_PARM_DESC(dry_run, "Give the kernel's stacks, and only count the repairs 
 /* Disabled preemption is also the RCU read section for the kernel's lookups. */
 static __always_inline struct walk_context begin_walk(enum allowance_id allowance)
 {
+	struct workspace *workspace;
 	unsigned int outer;
 
 	preempt_disable_notrace();
@@ -27,12 +28,13 @@ static __always_inline struct walk_context begin_walk(enum allowance_id allowanc
 	barrier();
 	if (outer >= NESTED_WALKS)
 		return (struct walk_context){};
+	workspace = this_cpu_read(workspaces);
 	return (struct walk_context){
 		.active = READ_ONCE(active_fixups),
 		.mode = READ_ONCE(dry_run) ? MODE_DRY_RUN : MODE_REPAIR,
-		.nesting = outer,
-		.spending = { .free = FREE_WORK, .allowance = allowance },
-		.scan = &this_cpu_read(workspaces)->scans[outer],
+		.spending = { .free = FREE_WORK(allowance), .allowance = allowance },
+		.scan = &workspace[outer].scan,
+		.user = &workspace[outer].user,
 	};
 }
 

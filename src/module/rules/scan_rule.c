@@ -3,7 +3,9 @@
 #include <callchain_fix/arch.h>
 #include <callchain_fix/rule_cache.h>
 
-#define LOOKUP_WORK 3
+/* For a step by a cached rule of up to USUAL_LINES. */
+#define LOOKUP_WORK (STEP_WORK + 2)
+#define USUAL_LINES 3
 #define LINES_A_WORK 2
 /* What reading a cached rule's code again takes off the budget of frameless. */
 #define LINES_A_DECODE 4
@@ -47,6 +49,15 @@ static unsigned int run_scan(struct rule_finder *finder, const struct scan_site 
 	return budget - scan->request.budget;
 }
 
+/* Rules leave half of the free work to the frame records that follow. */
+static __always_inline bool may_look(struct rule_finder *finder, unsigned int work)
+{
+	struct spending *spending = &finder->context->spending;
+
+	return (spending->free >= work + FREE_SCAN_WORK || allowance_draw(spending)) &&
+	       may_work(finder, work);
+}
+
 static bool may_scan(struct rule_finder *finder, const struct scan_site *site)
 {
 	struct walk_context *context = finder->context;
@@ -68,7 +79,7 @@ static void charge(struct rule_finder *finder, unsigned int decoded)
 	finder->budget -= min(finder->budget, decoded);
 }
 
-static bool scan_and_keep(struct rule_finder *finder, const struct scan_site *site,
+static noinline bool scan_and_keep(struct rule_finder *finder, const struct scan_site *site,
 			  struct unwind_rule *rule)
 {
 	struct memory *memory = memory_of(finder);
@@ -99,12 +110,13 @@ bool scan_for_rule(struct rule_finder *finder, const struct scan_site *site,
 		finder->context->starved |= searches(site);
 		return false;
 	}
-	if (!may_work(finder, LOOKUP_WORK))
+	if (!may_look(finder, LOOKUP_WORK))
 		return false;
 
 	entry = finder->cache ? cache_lookup(finder->cache, finder->address_space, site) : NULL;
 	if (entry) {
-		if (!may_work(finder, entry->line_count / LINES_A_WORK))
+		if (entry->line_count > USUAL_LINES &&
+		    !may_look(finder, entry->line_count / LINES_A_WORK))
 			return false;
 		if (searches(site))
 			charge(finder, entry->line_count / LINES_A_DECODE);

@@ -65,11 +65,9 @@ bool signal_frames_step(struct user_walk *walk)
 {
 	struct unwind_frame *frame = &walk->frame;
 
-	if (!fixup_on(walk->context, FIXUP_SIGNAL_FRAMES) ||
-	    !is_restorer(walk, frame->ip, frame_sp(frame), frame->interrupted))
-		return false;
 	if (!may_work(&walk->finder, SIGNAL_FRAME_WORK) || !leave_signal_frame(walk)) {
 		fixup_gave_up(walk->context, FIXUP_SIGNAL_FRAMES);
+		frame->no_signal = true;
 		return false;
 	}
 	frame->interrupted = true;

@@ -188,29 +188,36 @@ static bool other_record_holds(struct user_walk *walk, const struct caller *call
 	return kind != NO_CALL;
 }
 
-/* Even a read can harm a device, so a word from the stack must first look like a record's place. */
-static bool may_read_record(struct user_walk *walk, unsigned long fp)
+/* Even a read can harm a device, so any page but that of sp must prove to be memory. */
+static bool may_be_stack(unsigned long address, unsigned long sp)
 {
-	const unsigned long sp = frame_sp(&walk->frame);
+	return address >= sp &&
+	       (!((address ^ (sp - 1)) & PAGE_MASK) || user_page_kind(address) >= PAGE_IS_DATA);
+}
 
-	if (!walk->stepper || fp < sp || fp % walk->finder.word_size ||
-	    !may_work(&walk->finder, 2 * CHECK_WORK))
-		return false;
-	return !((fp ^ (sp - 1)) & PAGE_MASK) || user_page_kind(fp) >= PAGE_IS_DATA;
+bool may_read_record(struct user_walk *walk, unsigned long fp, unsigned long sp)
+{
+	return walk->stepper && !(fp & (walk->finder.word_size - 1)) &&
+	       may_work(&walk->finder, 2 * CHECK_WORK) && may_be_stack(fp, sp);
+}
+
+/* x30 is no caller if it is the pc, and the kernel names it twice if the record has it too. */
+static bool is_stale_link(struct user_walk *walk, const struct caller *caller)
+{
+	unsigned long kept;
+
+	return caller->word == walk->frame.ip ||
+	       (fetch_word(memory_of(&walk->finder), caller->fp + sizeof(long), &kept) &&
+		user_return_address(kept) == caller->word);
 }
 
 static bool holds(struct user_walk *walk, const struct unwind_rule *rule, enum rule_source source,
 		  const struct caller *caller, bool is_record)
 {
-	unsigned long kept;
-
 	if (source == SOURCE_CALL)
 		return was_just_called(walk, caller->ip);
-	/* Where the record holds the same address, the kernel names that caller twice. */
 	if (source == SOURCE_KERNEL_GUESS)
-		return !HAS_LINK_REGISTER ||
-		       !fetch_word(memory_of(&walk->finder), caller->fp + sizeof(long), &kept) ||
-		       user_return_address(kept) != caller->word;
+		return !HAS_LINK_REGISTER || !is_stale_link(walk, caller);
 	if (source == SOURCE_KERNEL_RECORD)
 		return is_near(walk, walk->finder.kernel_fp, frame_sp(&walk->frame)) &&
 		       (follows_call(walk, caller) || begins_chain(walk, walk->finder.kernel_fp));
@@ -267,9 +274,14 @@ bool apply_rule(struct user_walk *walk, const struct unwind_rule *rule, enum rul
 		    (source == SOURCE_SCAN && rule->return_address.loaded &&
 		     record_of(walk, &caller) == frame_fp(frame));
 	as_kernel = is_record && record_of(walk, &caller) == walk->finder.kernel_fp;
-	if (is_record && (!as_kernel || source == SOURCE_KERNEL_RECORD) &&
-	    !may_read_record(walk, record_of(walk, &caller)))
-		return false;
+	if (is_record && !as_kernel) {
+		if (!may_read_record(walk, record_of(walk, &caller), frame_sp(frame)))
+			return false;
+	} else if (source == SOURCE_KERNEL_RECORD ||
+		   (!is_record && (rule->location.base != GPR_SP || rule->location.loaded))) {
+		if (!may_be_stack(caller.location, frame_sp(frame)))
+			return false;
+	}
 	if (!evaluate(scan, rule->return_address, regs, &caller.word))
 		return false;
 
@@ -295,12 +307,10 @@ bool apply_rule(struct user_walk *walk, const struct unwind_rule *rule, enum rul
 	if (HAS_LINK_REGISTER && (is_record || !cfa_known))
 		walk->finder.frames_to_scan = 0;
 
-	frame->ip = caller.word;
-	frame->interrupted = false;
+	if (!cfa_known || (HAS_LINK_REGISTER && is_record))
+		cfa = caller.location + walk->finder.word_size;
+	return_to_frame(frame, caller.word, cfa, caller.fp);
 	frame->may_not_return = rule->origin.from_entry;
-	regs->value[GPR_SP] = cfa_known && !(HAS_LINK_REGISTER && is_record) ?
-			      cfa : caller.location + walk->finder.word_size;
-	regs->value[GPR_FP] = caller.fp;
 	regs->value[GPR_BASE] = base;
 	regs->known = BIT(GPR_SP) | (u32)caller.fp_known << GPR_FP | (u32)base_known << GPR_BASE;
 	return true;
@@ -316,7 +326,16 @@ static bool is_outermost(const struct user_walk *walk)
 	       walk->context->spending.decision != DENIED;
 }
 
-bool step_to_caller(struct user_walk *walk)
+static bool shows_kernel_record(const struct user_walk *walk, struct register_rule location)
+{
+	const struct unwind_frame *frame = &walk->frame;
+
+	return !walk->finder.search && !frame->interrupted && location.base == GPR_FP &&
+	       !location.loaded && location.offset == walk->finder.word_size &&
+	       frame_fp(frame) == walk->finder.kernel_fp;
+}
+
+enum step step_to_caller(struct user_walk *walk)
 {
 	struct rule_finder *finder = &walk->finder;
 	struct walk_context *context = walk->context;
@@ -326,13 +345,17 @@ bool step_to_caller(struct user_walk *walk)
 
 	for (;; source++) {
 		source = find_rule(finder, &walk->frame, source, &rule);
+		if (source == SOURCE_SCAN && shows_kernel_record(walk, rule.location)) {
+			finder->frames_to_scan = 0;
+			return SCANNING_ENDS;
+		}
 		if (source > SOURCE_CALL && scanning) {
 			scanning = false;
 			if (!is_outermost(walk))
 				context->gave_up |= walk->stepper;
 		}
 		if (source == NO_SOURCE)
-			return false;
+			return STACK_ENDS;
 		/* Reading the first page would serve only the counter, and cost a page fault. */
 		if (source == SOURCE_RECORD && frame_fp(&walk->frame) < PAGE_SIZE &&
 		    walk->stepper &&
@@ -343,5 +366,5 @@ bool step_to_caller(struct user_walk *walk)
 	}
 	if (source > SOURCE_CALL && (context->spending.decision == DENIED || !finder->budget))
 		finder->frames_to_scan = 0;
-	return true;
+	return STEPPED;
 }

@@ -20,20 +20,21 @@ static bool read_from_file(u32 *instruction, unsigned long ip)
 	struct mm_struct *mm = current->mm;
 	struct vm_area_struct *vma;
 	struct page *page = NULL;
-	bool read;
+	bool read = false;
 
 	if (IS_ENABLED(CONFIG_PREEMPT_RT) || !in_task() || !interrupts_are_on() ||
 	    !mmap_read_trylock(mm))
 		return false;
 	vma = find_vma(mm, ip);
-	if (vma && vma->vm_start <= ip && vma->vm_file)
+	if (vma && vma->vm_start <= ip && vma->vm_flags & VM_EXEC && vma->vm_file)
 		page = find_get_page(vma->vm_file->f_mapping,
 				     vma->vm_pgoff + ((ip - vma->vm_start) >> PAGE_SHIFT));
-	read = page && PageUptodate(page);
-	if (read) {
+	if (page && PageUptodate(page)) {
 		void *bytes = kmap_atomic(page);
 
-		memcpy(instruction, bytes + offset_in_page(ip), BREAKPOINT_SIZE);
+		read =
+			!copy_from_kernel_nofault(instruction, bytes + offset_in_page(ip),
+						  BREAKPOINT_SIZE);
 		kunmap_atomic(bytes);
 	}
 	if (page)

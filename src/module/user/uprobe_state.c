@@ -53,6 +53,7 @@ bool uprobe_state_read(struct uprobe_state *state)
 	if (!live || !mm)
 		return false;
 
+	*state = (struct uprobe_state){};
 	area = READ_ONCE(mm->uprobes_state.xol_area);
 	if (area)
 		state->trampoline = area_address(area);

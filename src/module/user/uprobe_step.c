@@ -15,13 +15,11 @@ static bool leave_trampoline(struct user_walk *walk)
 	if (!find_trampoline_slot(walk, &slot))
 		return false;
 	/* Once the handlers have run, the record is gone and the address is back in the slot. */
-	caller = pending_return(walk->returns, slot, frame_fp(frame));
+	caller = pending_return(&walk->returns, slot, frame_fp(frame));
 	if (!caller && !(slot >= frame_sp(frame) && fetch_word(memory, slot, &caller) &&
 			 is_call(call_before(memory, caller, &target))))
 		return false;
-	frame->ip = caller;
-	frame->regs.value[GPR_SP] = slot + memory->word_size;
-	frame->interrupted = false;
+	return_to_frame(frame, caller, slot + memory->word_size, frame_fp(frame));
 	return true;
 }
 

@@ -11,7 +11,7 @@ bool uretprobe_begin(struct user_walk *walk)
 		return false;
 	if (uprobes->instances && !uprobes->trampoline && fixup_on(walk->context, FIXUP_URETPROBE))
 		fixup_gave_up(walk->context, FIXUP_URETPROBE);
-	return_slots_open(walk->returns, uprobes->instances, uprobes->depth, walk->frame.ip);
+	return_slots_open(&walk->returns, uprobes->instances, uprobes->depth, walk->frame.ip);
 	return true;
 }
 
@@ -24,7 +24,7 @@ unsigned long unprobed_return(struct user_walk *walk, unsigned long slot, unsign
 	if (!address || address != uprobes->trampoline)
 		return address;
 	/* Left in the chain, one more trampoline would shift the kernel's own pairing. */
-	return fixup_on(walk->context, FIXUP_URETPROBE) ? pending_return(walk->returns, slot, 0) :
+	return fixup_on(walk->context, FIXUP_URETPROBE) ? pending_return(&walk->returns, slot, 0) :
 	       0;
 }
 
@@ -42,7 +42,7 @@ bool uretprobe_recover(struct user_walk *walk)
 		return true;
 	}
 
-	caller = pending_return(walk->returns, frame_sp(frame) - walk->finder.word_size,
+	caller = pending_return(&walk->returns, frame_sp(frame) - walk->finder.word_size,
 				frame_fp(frame));
 	frame->interrupted = false;
 	if (caller && caller != frame->ip) {
@@ -55,7 +55,7 @@ bool uretprobe_recover(struct user_walk *walk)
 	 * 6.12 and later would pair a trampoline that is left in the chain with the wrong caller.
 	 * The list does not fit this stack, so it names no further one either.
 	 */
-	walk->returns->end = walk->returns->first;
+	walk->returns.end = walk->returns.first;
 	walk->finder.frames_to_scan = 0;
 	fixup_gave_up(walk->context, FIXUP_URETPROBE);
 	return false;

@@ -9,8 +9,8 @@
 #include <arch/user_memory.h>
 #include <callchain_fix/kernel_walk.h>
 #include <callchain_fix/user_walk.h>
-#include <callchain_fix/workspace.h>
 
+#define STEPPER_FIXUPS (BIT(FIXUP_USER_CALLER) | BIT(FIXUP_FRAMELESS))
 #define UPROBE_FIXUPS (BIT(FIXUP_URETPROBE) | BIT(FIXUP_UPROBE_STEP))
 
 /* Brent's method, on the steps that do not go up the stack: each loop has one. */
@@ -62,90 +62,117 @@ static bool recover_from_uprobes(struct user_walk *walk)
 	return true;
 }
 
-static void store_frames(struct user_walk *walk, struct perf_callchain_entry_ctx *chain)
+/* Returns whether there is room for more. */
+static bool store_frame(struct user_walk *walk, struct perf_callchain_entry_ctx *chain,
+			unsigned int *left_out)
+{
+	if (is_probed(walk) && !recover_from_uprobes(walk))
+		return ++*left_out < chain->max_stack;
+	return !perf_callchain_store(chain, walk->frame.ip) && chain->nr < chain->max_stack;
+}
+
+/* fast_unwind holds the shortcuts. Where there is no such parameter, this one is always taken. */
+static bool takes_runs(const struct user_walk *walk)
+{
+	return !walk->finder.frames_to_scan &&
+	       (!arch_has(FIXUP_FAST_UNWIND) || fixup_on(walk->context, FIXUP_FAST_UNWIND));
+}
+
+/* Returns false if the kernel's own chain needs more of the stepper than the allowance grants. */
+static bool store_frames(struct user_walk *walk, struct perf_callchain_entry_ctx *chain)
 {
 	struct loop_search loop = { .first = chain->entry->nr };
+	struct rule_finder *finder = &walk->finder;
 	unsigned int left_out = 0;
+	enum step step = STEPPED;
 	unsigned long sp;
 
 	do {
-		if (is_probed(walk) && !recover_from_uprobes(walk)) {
-			if (left_out++ == chain->max_stack)
-				return;
-		} else if (perf_callchain_store(chain, walk->frame.ip)) {
-			return;
-		}
-		if (fixup_on(walk->context, FIXUP_FAST_UNWIND) && !walk->finder.frames_to_scan &&
-		    !follow_records(walk, chain))
-			return;
+		if (step == STEPPED && !store_frame(walk, chain, &left_out))
+			break;
+		if (takes_runs(walk) && !follow_records(walk, chain))
+			break;
+		if (!finder->frames_to_scan && !may_work(finder, STEP_WORK) &&
+		    frame_fp(&walk->frame) == finder->kernel_fp)
+			return false;
 		sp = frame_sp(&walk->frame);
-	} while ((signal_frames_step(walk) || step_to_caller(walk)) &&
-		 !ends_loop(walk, chain, &loop, sp));
+		step = on_restorer(walk) && signal_frames_step(walk) ? STEPPED :
+		step_to_caller(walk);
+	} while (step == SCANNING_ENDS || (step == STEPPED && !ends_loop(walk, chain, &loop, sp)));
+	return true;
 }
 
 static void begin_finder(struct user_walk *walk, unsigned int word_size)
 {
-	struct workspace *workspace = this_cpu_read(workspaces);
 	struct walk_context *context = walk->context;
 	struct rule_finder *finder = &walk->finder;
 	const unsigned long fp = frame_fp(&walk->frame);
 
-	*finder = (struct rule_finder){
-		.context = context,
-		.cache = context->nesting ? NULL : READ_ONCE(workspace->cache),
-		.address_space = address_space_id(current->mm),
-		.word_size = word_size,
-		.budget = STACK_SCAN_BUDGET,
-		.kernel_fp = kernel_follows(0, fp) ? fp : NO_RECORD,
-	};
+	finder->context = context;
+	finder->cache = READ_ONCE(walk->cache);
+	finder->search = NULL;
+	finder->address_space = address_space_id(current->mm);
+	finder->word_size = word_size;
+	finder->budget = STACK_SCAN_BUDGET;
+	finder->kernel_fp = kernel_follows(0, fp) ? fp : NO_RECORD;
+	finder->hidden_instruction = 0;
+	finder->kernel_assumes_entry = false;
 	walk->stepper = context->active & BIT(FIXUP_USER_CALLER);
 	if (fixup_on(context, FIXUP_FRAMELESS) && word_size == sizeof(u64)) {
 		walk->stepper = BIT(FIXUP_FRAMELESS);
-		finder->search = workspace->searches[context->nesting];
+		finder->search = walk->search;
 		finder->budget = STACK_SEARCH_BUDGET;
 	} else {
 		context->gave_up |= context->active & BIT(FIXUP_FRAMELESS);
 	}
 	memory_open(memory_of(finder), word_size, 0);
+	/* That address is no guess from the stack: the CPU itself is reading there. */
+	memory_of(finder)->code_page = walk->frame.ip & PAGE_MASK;
 	start_scanning(walk);
 }
 
-static bool leave_to_kernel(const struct user_walk *walk)
+static bool walk_stack(struct user_walk *walk, struct perf_callchain_entry_ctx *chain)
 {
-	unsigned long idle = BIT(FIXUP_USER_CALLER) | BIT(FIXUP_FRAMELESS) |
-			     (walk->uprobes.instances ? BIT(FIXUP_URETPROBE) : 0);
+	const unsigned int word_size = user_word_size(walk->regs);
+	bool stored;
 
-	walk->context->gave_up |= walk->context->active & idle;
-	return false;
+	if (!word_size || !current->mm)
+		return false;
+	walk->frame.ip = instruction_pointer(walk->regs);
+	walk->frame.interrupted = true;
+	walk->frame.may_not_return = false;
+	walk->frame.no_signal = false;
+	user_registers(&walk->frame.regs, walk->regs);
+	walk->last_restorer = 0;
+	if ((is_probed(walk) && !uretprobe_begin(walk)) || !user_reads_begin())
+		return false;
+
+	begin_finder(walk, word_size);
+	stored = store_frames(walk, chain);
+	user_reads_end();
+	return stored;
 }
 
 bool user_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs,
 	       struct walk_context *context)
 {
-	const unsigned int word_size = user_word_size(regs);
-	struct user_walk walk;
-	bool probed;
+	const unsigned int first = chain->entry->nr;
+	struct user_walk *walk = context->user;
+	unsigned long idle;
 
-	walk.context = context;
-	walk.regs = regs;
-	walk.uprobes = (struct uprobe_state){};
-	walk.last_restorer = 0;
-	probed = has_hit_uprobe() && uprobe_state_read(&walk.uprobes);
-	if (!walk_is_wanted(context, fixups_of(HOOK_USER_WALK) & ~(probed ? 0 : UPROBE_FIXUPS)))
+	walk->context = context;
+	walk->regs = regs;
+	walk->probed = has_hit_uprobe() && uprobe_state_read(&walk->uprobes);
+	idle = is_probed(walk) ? 0 : UPROBE_FIXUPS;
+	if (!walk_is_wanted(context, fixups_of(HOOK_USER_WALK) & ~idle))
 		return false;
-	if (!word_size || !current->mm)
-		return leave_to_kernel(&walk);
+	if (walk_stack(walk, chain))
+		return true;
 
-	walk.frame.ip = instruction_pointer(regs);
-	walk.frame.interrupted = true;
-	walk.frame.may_not_return = false;
-	user_registers(&walk.frame.regs, regs);
-	walk.returns = probed ? &this_cpu_read(workspaces)->returns[context->nesting] : NULL;
-	if ((is_probed(&walk) && !uretprobe_begin(&walk)) || !user_reads_begin())
-		return leave_to_kernel(&walk);
-
-	begin_finder(&walk, word_size);
-	store_frames(&walk, chain);
-	user_reads_end();
-	return true;
+	drop_frames(chain, first);
+	context->gave_up |= context->repaired | (context->active & STEPPER_FIXUPS);
+	if (is_probed(walk) && walk->uprobes.instances)
+		context->gave_up |= context->active & BIT(FIXUP_URETPROBE);
+	context->repaired = 0;
+	return false;
 }

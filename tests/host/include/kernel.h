@@ -27,7 +27,6 @@ typedef int64_t s64;
 /* The host stands in for an x86-64 kernel without uprobes. */
 #define IS_ENABLED(option) (sizeof(#option) != sizeof("CONFIG_UPROBES"))
 #define U8_MAX UINT8_MAX
-#define U32_MAX UINT32_MAX
 #define S32_MIN INT32_MIN
 #define min(one, other) ((one) < (other) ? (one) : (other))
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))

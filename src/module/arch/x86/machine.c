@@ -6,6 +6,7 @@
 
 #include <arch/machine.h>
 
+#define SAVED(name) offsetof(struct pt_regs, name)
 #define INT3 0xcc
 #define PUSH_BP 0x55
 #define ENDBR32_BIT BIT(24)
@@ -18,15 +19,21 @@
 
 void trap_registers(struct registers *regs, const struct pt_regs *trap)
 {
-	*regs = (struct registers){
-		{ trap->ax, trap->cx, trap->dx, trap->bx, trap->sp, trap->bp, trap->si, trap->di,
+	/* Where each is saved, in the order of enum gpr. */
+	static const u8 offsets[] = {
+		SAVED(ax), SAVED(cx), SAVED(dx), SAVED(bx), SAVED(sp), SAVED(bp), SAVED(si),
+		SAVED(di),
 #ifdef CONFIG_X86_64
-		  trap->r8, trap->r9, trap->r10, trap->r11, trap->r12, trap->r13,
-		  trap->r14, trap->r15,
+		SAVED(r8), SAVED(r9), SAVED(r10), SAVED(r11), SAVED(r12), SAVED(r13), SAVED(r14),
+		SAVED(r15),
 #endif
-		},
-		IS_ENABLED(CONFIG_X86_64) ? ALL_REGISTERS : BIT(GPR_8) - 1,
 	};
+	unsigned int reg;
+
+#pragma GCC unroll 16
+	for (reg = 0; reg < ARRAY_SIZE(offsets); reg++)
+		regs->value[reg] = *(const unsigned long *)((const void *)trap + offsets[reg]);
+	regs->known = BIT(ARRAY_SIZE(offsets)) - 1;
 }
 
 void user_registers(struct registers *regs, struct pt_regs *trap)

@@ -23,7 +23,8 @@ static pte_t last_entry(unsigned long address)
 		return __pte(0);
 	pud_place = pud_offset_lockless(p4d_place, p4d, address);
 	pud = READ_ONCE(*pud_place);
-	if (!pud_table(pud))
+	/* With 64 KiB pages, pud_table() is true even of an empty entry. */
+	if (!pud_present(pud) || !pud_table(pud))
 		return pud_pte(pud);
 	pmd = READ_ONCE(*pmd_offset_lockless(pud_place, pud, address));
 	if (!pmd_table(pmd))

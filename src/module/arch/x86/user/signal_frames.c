@@ -49,7 +49,7 @@ bool is_restorer(struct user_walk *walk, unsigned long ip, unsigned long sp, boo
 	/* The word rules out most frames, but on another page than the slot it may cost a fault. */
 	if (walk->finder.word_size == sizeof(u64) &&
 	    offset_in_page(sp - 1) < PAGE_SIZE - sizeof(word) &&
-	    !(read_user_longs(&word, sp, 1) && may_begin_signal_frame(word, sizeof(u64))))
+	    !(read_user_longs(&word, sp, 1) && may_begin_signal_frame(word)))
 		return false;
 	return find_restorer(walk, ip, interrupted, &word);
 }

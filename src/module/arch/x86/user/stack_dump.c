@@ -7,8 +7,7 @@
 
 #include <arch/machine.h>
 #include <arch/user_memory.h>
-#include <callchain_fix/uprobe_state.h>
-#include <callchain_fix/workspace.h>
+#include <callchain_fix/user_walk.h>
 
 static void repair_slot(u8 *copy, unsigned long from, unsigned long size, unsigned long slot,
 			unsigned long address, unsigned int word_size)
@@ -25,14 +24,14 @@ void stack_dump_repair(void *copy, unsigned long from, unsigned long size,
 {
 	struct pt_regs *regs = task_pt_regs(current);
 	unsigned int word_size = user_word_size(regs);
-	struct uprobe_state uprobes = {};
+	struct uprobe_state uprobes;
 	struct return_slots *returns;
 	unsigned long slot, address;
 
 	if (!fixup_on(context, FIXUP_STACK_DUMP) || !uprobe_state_read(&uprobes) ||
 	    !uprobes.instances)
 		return;
-	returns = &this_cpu_read(workspaces)->returns[context->nesting];
+	returns = &context->user->returns;
 	if (!spend(&context->spending, PENDING_RETURN_WORK * uprobes.depth))
 		uprobes.instances = NULL;
 	return_slots_open(returns, uprobes.instances, uprobes.depth, instruction_pointer(regs));

@@ -32,11 +32,6 @@ static inline bool interrupts_are_on(void)
 	return !irqs_disabled();
 }
 
-static inline bool may_begin_signal_frame(unsigned long first_word, unsigned int word_size)
-{
-	return true;
-}
-
 /*
  * A uretprobe's record has the sp that its function was entered with. That lies above the slot, and
  * not above the caller's frame record.

@@ -39,13 +39,12 @@ static __always_inline u64 address_space_id(const struct mm_struct *mm)
 	return mm->context.ctx_id;
 }
 
-/* A 64-bit frame begins with its flags, a 32-bit one with what the handler may overwrite. */
-static __always_inline bool may_begin_signal_frame(unsigned long first_word, unsigned int word_size)
+/* A 64-bit signal frame begins with these flags. */
+static __always_inline bool may_begin_signal_frame(unsigned long first_word)
 {
 #ifdef CONFIG_X86_64
-	const unsigned long all = UC_FP_XSTATE | UC_SIGCONTEXT_SS | UC_STRICT_RESTORE_SS;
-
-	return word_size != sizeof(u64) || (first_word | UC_FP_XSTATE) == all;
+	return (first_word | UC_FP_XSTATE) ==
+	       (UC_FP_XSTATE | UC_SIGCONTEXT_SS | UC_STRICT_RESTORE_SS);
 #else
 	return true;
 #endif

@@ -29,6 +29,13 @@ static __always_inline bool user_pointer(const void __user **pointer, unsigned l
 	return true;
 }
 
+/* On x86-64 the page at @limit, TASK_SIZE_MAX, is never mapped, so reads from here on fault. */
+static __always_inline unsigned long clamp_to_guard_page(unsigned long address, unsigned long limit)
+{
+	asm("cmp %1, %0; cmovae %1, %0" : "+r"(address) : "r"(limit) : "cc");
+	return address;
+}
+
 static inline bool read_user(void *to, unsigned long from, size_t size)
 {
 	const void __user *pointer;

@@ -5,12 +5,13 @@
 #include <linux/slab.h>
 
 #include <callchain_fix/path_search.h>
+#include <callchain_fix/rule_cache.h>
 #include <callchain_fix/workspace.h>
 
 #define WORKSPACE_SIZE SZ_64K
 #define SEARCHES_SIZE SZ_256K
 
-static_assert(sizeof(struct workspace) + SZ_16K < WORKSPACE_SIZE);
+static_assert(NESTED_WALKS * sizeof(struct workspace) + SZ_16K < WORKSPACE_SIZE);
 static_assert(SEARCHES_SIZE / sizeof(u64) <= U16_MAX);
 
 DEFINE_PER_CPU(struct workspace *, workspaces);
@@ -34,7 +35,7 @@ static void place_cache(struct workspace *workspace, void *memory, size_t size, 
 
 	cache->size = (u64 *)(memory + size) - cache->words;
 	/* A walk that finds this cache must also find its size. */
-	smp_store_release(&workspace->cache, cache);
+	smp_store_release(&workspace->user.cache, cache);
 }
 
 int __init workspaces_init(void)
@@ -48,7 +49,8 @@ int __init workspaces_init(void)
 		workspace = allocate(WORKSPACE_SIZE, cpu);
 		if (!workspace)
 			goto no_memory;
-		place_cache(workspace, workspace, WORKSPACE_SIZE, sizeof(*workspace));
+		place_cache(workspace, workspace, WORKSPACE_SIZE,
+			    NESTED_WALKS * sizeof(*workspace));
 		per_cpu(workspaces, cpu) = workspace;
 	}
 	return 0;
@@ -69,13 +71,13 @@ int workspaces_add_searches(void)
 		struct workspace *workspace = per_cpu(workspaces, cpu);
 		struct path_search *searches;
 
-		if (workspace->searches[0])
+		if (workspace->user.search)
 			continue;
 		searches = spared ? allocate(SEARCHES_SIZE, cpu) : NULL;
 		if (!searches)
 			return -ENOMEM;
 		for (i = 0; i < NESTED_WALKS; i++)
-			WRITE_ONCE(workspace->searches[i], &searches[i]);
+			WRITE_ONCE(workspace[i].user.search, &searches[i]);
 		place_cache(workspace, searches, SEARCHES_SIZE, NESTED_WALKS * sizeof(*searches));
 	}
 	return 0;
@@ -89,7 +91,7 @@ void workspaces_exit(void)
 		struct workspace *workspace = per_cpu(workspaces, cpu);
 
 		if (workspace)
-			kvfree(workspace->searches[0]);
+			kvfree(workspace->user.search);
 		kvfree(workspace);
 	}
 }

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A tight loop for a run of frame records, which the stepper would each take as they are. At any
+ * other record it stops, and leaves that one to the stepper.
+ */
+#include <arch/machine.h>
+#include <arch/user_memory.h>
+#include <callchain_fix/user_walk.h>
+
+/* The frame, and the unused part of the chain. */
+struct run {
+	unsigned long sp, fp;
+	u64 *next, *end;
+	bool no_signal;
+};
+
+static __always_inline void take_record(struct run *run, unsigned long ip, unsigned long fp,
+					unsigned int word_size)
+{
+	*run->next++ = ip;
+	run->sp = run->fp + 2 * word_size;
+	run->fp = fp;
+}
+
+/* On the kernel's chain, in a 64-bit process that has hit no uprobe. No function is called. */
+static __always_inline void follow_plain_records(struct run *run)
+{
+#ifdef CONFIG_X86_64
+	const unsigned long limit = TASK_SIZE_MAX;
+	unsigned long fp, ip, above;
+
+	__uaccess_begin();
+#pragma GCC unroll 2
+	while (likely(is_near_record(run->fp, run->sp, sizeof(long)))) {
+		const unsigned long __user *record;
+
+		run->fp = clamp_to_guard_page(run->fp, limit);
+		record = (const unsigned long __user *)run->fp;
+		unsafe_get_user(ip, &record[1], stop);
+		if (unlikely(ip - PAGE_SIZE >= limit - PAGE_SIZE))
+			break;
+		unsafe_get_user(fp, &record[0], stop);
+		unsafe_get_user(above, &record[2], stop);
+		take_record(run, ip, fp, sizeof(long));
+		if (unlikely(may_begin_signal_frame(above)))
+			goto signal;
+		if (unlikely(run->next == run->end))
+			break;
+	}
+stop:
+	run->no_signal = true;
+signal:
+	user_access_end();
+#endif
+}
+
+static bool in_uprobes_page(const struct uprobe_state *uprobes, unsigned long ip)
+{
+	return ip == uprobes->trampoline || ip - uprobes->step_slot <= LONGEST_INSTRUCTION;
+}
+
+/* Off the kernel's chain, each record needs evidence, until the run meets that chain again. */
+static noinline void follow_any_records(struct user_walk *walk, struct run *run, bool as_kernel)
+{
+	const unsigned int word = walk->finder.word_size;
+	unsigned long fp, ip, target;
+
+	while (is_near_record(run->fp, run->sp, word)) {
+		if (!as_kernel &&
+		    (walk->finder.kernel_fp - run->sp < run->fp + 2 * word - run->sp ||
+				   !may_read_record(walk, run->fp, run->sp)))
+			return;
+		if (!read_user_word(&ip, run->fp + word, word) ||
+		    !read_user_word(&fp, run->fp, word))
+			return;
+		ip = user_return_address(ip);
+		if (!is_code_address(ip, word) ||
+		    (is_probed(walk) && in_uprobes_page(&walk->uprobes, ip)))
+			return;
+		if (!as_kernel && !is_call(call_before(memory_of(&walk->finder), ip, &target)))
+			return;
+		take_record(run, ip, fp, word);
+		run->no_signal = !is_restorer(walk, ip, run->sp, false);
+		if (run->next == run->end || !run->no_signal || !kernel_follows(0, fp))
+			return;
+	}
+}
+
+bool follow_records(struct user_walk *walk, struct perf_callchain_entry_ctx *chain)
+{
+	struct unwind_frame *frame = &walk->frame;
+	u64 *first = &chain->entry->ip[chain->entry->nr];
+	const bool as_kernel = frame_fp(frame) == walk->finder.kernel_fp;
+	const unsigned int word = walk->finder.word_size;
+	struct run run = {
+		frame_sp(frame), frame_fp(frame), first, first + (chain->max_stack - chain->nr)
+	};
+
+	if (frame->interrupted || run.fp < PAGE_SIZE || on_restorer(walk))
+		return true;
+	if (IS_ENABLED(CONFIG_X86_64) && as_kernel && word == sizeof(u64) && !is_probed(walk)) {
+		follow_plain_records(&run);
+	} else {
+		/* A copy, so that the other loop can keep its own in registers. */
+		struct run any = run;
+
+		follow_any_records(walk, &any, as_kernel);
+		run = any;
+	}
+	if (run.next == first)
+		return true;
+
+	chain->entry->nr += run.next - first;
+	chain->nr += run.next - first;
+	return_to_frame(frame, run.next[-1], run.sp, run.fp);
+	frame->no_signal = run.no_signal;
+	if (!as_kernel) {
+		walk->context->repaired |= walk->stepper;
+		return true;
+	}
+	walk->finder.kernel_fp = kernel_follows(run.sp - 2 * word, run.fp) ? run.fp : NO_RECORD;
+	/* Most chains end with a small number, which the stepper would only refuse. */
+	return run.next != run.end &&
+	       (!walk->stepper || !run.no_signal || run.fp + PAGE_SIZE >= 2 * PAGE_SIZE);
+}
