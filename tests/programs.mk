@@ -133,3 +133,5 @@ build/workloads/waiter build/workloads/waiter32: tests/workloads/waiter.c
 	$(CC) -O2 -fno-omit-frame-pointer $(if $(filter %32,$@),$(link_32)) $< -o $@
 
 test-programs: build/workloads/waiter build/workloads/waiter32
+
+include tests/truth.mk

@@ -1,0 +1,54 @@
+"""The programs of tests/truth.mk, and the stacks that they print."""
+
+import shutil
+from collections import defaultdict
+from functools import cache
+
+from .cache import CHECKOUT, run
+from .module import cross_make, insmod
+
+
+def path_of(machine, name):
+    build = cross_make(machine, f"{{}}/subjects/{name}") if machine.triplet else CHECKOUT / "build"
+    return build / "subjects" / name
+
+
+def install(guest, *names):
+    for name in names:
+        shutil.copy(path_of(guest.kernel.machine, name), guest.work)
+    guest.run("cd /work; cp --update " + " ".join(names) + " /tmp/bin")
+
+
+def load(guest, **parameters):
+    """Loads the module so that no stack depends on what earlier ones have cost."""
+    guest.run(insmod(**{"scan_limit": 100} | parameters))
+
+
+def labelled(text):
+    """From lines of a label and addresses, each label's lists of addresses."""
+    found = defaultdict(list)
+    for label, *words in map(str.split, text.splitlines()):
+        found[label].append([int(word, 16) for word in words])
+    return dict(found)
+
+
+@cache
+def functions_of(machine, name):
+    listing = run(machine.tool("nm"), "--print-size", "--defined-only", path_of(machine, name))
+    rows = [row for row in map(str.split, listing.splitlines())
+            if len(row) == 4 and row[2] in "tTW"]
+    # Of a function's aliases, the shortest comes first.
+    return [(range(int(start, 16), int(start, 16) + int(size, 16)), symbol.lstrip("_"))
+            for start, size, _, symbol in sorted(rows, key=lambda row: len(row[3]))]
+
+
+def named(guest, program, stack):
+    """The function of each address, in a static program. Other addresses stay numbers."""
+    functions = functions_of(guest.kernel.machine, program)
+    return [next((name for span, name in functions if address in span), hex(address))
+            for address in stack]
+
+
+def is_subsequence(part, whole):
+    rest = iter(whole)
+    return all(frame in rest for frame in part)
