@@ -22,7 +22,8 @@ WORKLOADS = {
        for mode in ("cgo", "systemstack", "time.Now")},
     "jvm-interpreted": (f"{JVM} -Xint Calls", ("6.1",)),
     "jvm-compiled": (f"{JVM} -Xbatch -XX:-TieredCompilation -XX:-Inline -XX:CompileThreshold=500 "
-                     "-XX:CompileCommand=quiet -XX:CompileCommand=compileonly,Calls::* Calls", ("6.1",)),
+                     "-XX:CompileCommand=quiet -XX:CompileCommand=compileonly,Calls::* Calls",
+                     ("6.1",)),
 }
 SETTINGS = [{"frameless": frameless, "scan_limit": limit}
             for frameless in (0, 1) for limit in (100, 1)]
