@@ -73,6 +73,7 @@ static inline void uncover_instruction(struct memory *memory, unsigned long ip, 
 
 /* The bytes at @ip, valid until the next fetch. Returns their number, which may be 0. */
 unsigned int fetch_code(struct memory *memory, unsigned long ip, const u8 **bytes);
+bool has_code(struct memory *memory, unsigned long ip);
 bool fetch_word(struct memory *memory, unsigned long address, unsigned long *word);
 /* Whether the page of the user's @address is present, executable, and no device. */
 bool is_user_code(struct memory *memory, unsigned long address);

@@ -39,7 +39,14 @@ struct rule_cache {
 
 const struct cache_entry *cache_lookup(const struct rule_cache *cache, u64 address_space,
 				       const struct scan_site *site);
-bool cache_entry_holds(const struct cache_entry *entry, unsigned long ip, struct memory *memory);
+
+/* @ip is the caller's own, so that no speculation reads at another process's address. */
+static inline bool cache_entry_holds(const struct cache_entry *entry, unsigned long ip,
+				     struct memory *memory)
+{
+	return lines_have_hash(memory, ip, entry->lines, entry->line_count, entry->hash) &&
+	       !(entry->absent_page && has_code(memory, entry->absent_page));
+}
 
 /* These two go around a scan, whose evidence @memory collects in the entry. */
 struct cache_entry *cache_begin(struct rule_cache *cache, u64 address_space,

@@ -15,6 +15,8 @@
 struct user_walk {
 	struct unwind_frame frame;
 	struct rule_finder finder;
+	/* The one that is being tried. */
+	struct unwind_rule rule;
 	struct walk_context *context;
 	struct pt_regs *regs;
 	/* The fixup that finds callers and ends garbage, as a mask. It is 0 if both are off. */

@@ -7,6 +7,8 @@ import pytest
 from rig import fixup_table
 from rig.module import FIXUPS, OPTIONAL_CASE, case_names, check, insmod, only, read, switch, total
 
+RUNS = "stock", "loaded", "dry", "off", "unloaded"
+
 
 @pytest.fixture(scope="session")
 def answers(booted, kernel, request):
@@ -25,7 +27,7 @@ def answers(booted, kernel, request):
     switch(booted, dry_run=1)
     found["dry"] = check(booted, *quiet)
     switch(booted, dry_run=0, **only())
-    assert total(booted, "mismatched") == 0
+    found["compared"] = total(booted, "compared"), total(booted, "mismatched")
     found["off"] = check(booted, *quiet)
     booted.run("rmmod callchain_fix")
     found["unloaded"] = check(booted, *quiet)
@@ -46,7 +48,7 @@ def test_case(answers, guest, kernel, case):
         assert answers["loaded"][case]["result"] == "right", answers["loaded"][case]
         return
 
-    stock, loaded, dry, off, unloaded = (found[case] for found in answers.values())
+    stock, loaded, dry, off, unloaded = (answers[run][case] for run in RUNS)
     if feature := kernel.lacks(case):
         assert stock["result"] == loaded["result"] == "skipped", "the list of kernels is outdated"
         pytest.skip(f"{kernel.name} lacks {feature}")
@@ -68,6 +70,11 @@ def test_case(answers, guest, kernel, case):
         assert stock["seen"] != stock["true"]
         assert case not in ("fentry", "fexit") or stock["true"][0].startswith("bpf_prog_")
         assert stock["repaired_by"] and set(stock["repaired_by"]) <= set(FIXUPS)
+
+
+def test_dry_run_of_the_cases_finds_no_difference(answers, guest, kernel):
+    compared, mismatched = answers["compared"]
+    assert mismatched == 0 < compared
 
 
 @pytest.mark.kernels(*fixup_table.kernel_names())

@@ -1,11 +1,9 @@
 """What the module does when the kernel fails it, or is not what it expects."""
 
-import re
-
 import pytest
 
 from rig.cache import run
-from rig.faults import LOADING_STEPS, fail_each_call, sabotage
+from rig.faults import LOADING_STEPS, fail_each_call, large_frees, sabotage
 from rig.module import (WRAPPED, check, hooked, insmod, only, read, set_max_stack, switch, total,
                         verdict)
 from rig.profile import RECORD, kernel_stacks
@@ -22,14 +20,9 @@ def unsupported(guest):
             if state == "unsupported"}
 
 
-def percpu_kib(guest):
-    return int(re.search(r"Percpu: +(\d+)", guest.run("cat /proc/meminfo"))[1])
-
-
 @pytest.mark.slow_on("5.10")
 @pytest.mark.parametrize("step", LOADING_STEPS)
 def test_failed_step_of_loading_leaves_nothing(guest, step):
-    before = percpu_kib(guest)
     *single, (loaded, _) = outcomes = fail_each_call(guest, step)
     assert single and not loaded
     for loaded, log in outcomes:
@@ -39,10 +32,14 @@ def test_failed_step_of_loading_leaves_nothing(guest, step):
     assert [loaded for loaded, _ in single] == [is_hook] * len(single)
     if is_hook:
         assert len(single) == len(WRAPPED)
-    # kmemleak, in `make stress`, does not see this kind. Each load takes about 50 KiB.
-    assert percpu_kib(guest) - before < 400
-    # What the module's init code has from vmalloc is listed with an address in place of a name.
-    assert not re.findall(r"\d+ 0xffffffffc\w+ pages=", guest.run("cat /proc/vmallocinfo"))
+
+
+@pytest.mark.slow_on("5.10")
+def test_memory_is_given_back(guest):
+    """The guest has two CPUs, and the second allocation fails the first time."""
+    guest.run(sabotage("kvmalloc_node", 0, nth=2))
+    assert large_frees(guest, f"! {insmod()}") == 1
+    assert large_frees(guest, f"{insmod()}; rmmod callchain_fix") == 2
 
 
 def test_text_stays_if_a_hook_cannot_be_removed(guest):

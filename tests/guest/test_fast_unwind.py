@@ -5,7 +5,8 @@ import pytest
 from rig import redis
 from rig.cost import PREPARE, ROWS, Row, measure
 from rig.faults import sabotage
-from rig.module import SYSFS, TRACING, check, insmod_unlimited, only, read, switch, total
+from rig.module import (SYSFS, TRACING, check, insmod_unlimited, no_walk_differs, only, read,
+                        switch, total)
 from rig.profile import RECORD
 
 STOCK = "5.10", "6.1", "6.12", "7.3"
@@ -56,7 +57,8 @@ def test_null_ends_a_chain_even_if_it_is_mapped(guest):
 
     switch(guest, user_caller=1, dry_run=1)
     assert frames(guest, mapped) == [false]
-    assert total(guest, "mismatched") == 0
+    frames(guest, "perf kernel udp 0", "perf user signal-lookalikes 0 127")
+    assert no_walk_differs(guest)
 
 
 @pytest.mark.kernels("5.10", "7.3")
@@ -77,16 +79,17 @@ def test_dry_run_finds_no_difference_under_redis(guest, record_property):
             {RECORD} -a -g -c 7 -e {EVENTS}/period=1000000/ -- \\
                 bash -c 'until (($(<{SYSFS}/stacks) > 10000)); do sleep 0.5; done'""")
     record_property("figures", f"{total(guest, 'stacks')} stacks")
-    assert total(guest, "mismatched") == 0
+    assert no_walk_differs(guest)
     assert read(guest, "repaired")["user_caller"] > 1000
 
 
 @pytest.mark.kernels("5.10")
 def test_dry_run_would_find_a_difference(guest):
-    """Only the careful walk asks this function, and on 5.10 it repairs each tracepoint's stack."""
-    guest.run(f"{insmod_unlimited(dry_run=1, fast_unwind=0)}; {sabotage('__kernel_text_address', 0)}")
+    """fast_unwind saves calls of this function, and 5.10 needs each tracepoint's stack repaired."""
+    guest.run(insmod_unlimited(dry_run=1, fast_unwind=0))
+    guest.run(sabotage("__kernel_text_address", 0))
     frames(guest, "perf kernel calls 10")
-    assert total(guest, "mismatched") == 0
+    assert total(guest, "mismatched") == 0 < read(guest, "repaired")["duplicate_top"]
     switch(guest, fast_unwind=1)
     frames(guest, "perf kernel calls 10")
     assert total(guest, "mismatched") > 0

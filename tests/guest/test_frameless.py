@@ -9,10 +9,11 @@ import pytest
 from rig import dwarf
 from rig.cost import Row, measure
 from rig.debian_programs import ENDLESS, NODE, PREPARE, PROGRAMS
-from rig.faults import sabotage
-from rig.module import (CLI, OPTIONAL_CASE, PARAMETERS, cases_of, check, insmod_unlimited, read, switch,
-                        total, verdict)
+from rig.faults import large_frees, sabotage
+from rig.module import (CLI, OPTIONAL_CASE, PARAMETERS, cases_of, check, insmod_unlimited,
+                        no_walk_differs, read, switch, verdict)
 from rig.profile import RECORD, bpftrace, perf_script
+from rig.subjects import is_subsequence
 
 FORGED_CODE = 0x10000000
 USER_CASES = "uretprobe", "frameless", "uprobe", "signal", "stack_dump", OPTIONAL_CASE
@@ -52,7 +53,8 @@ def test_debians_programs_at_each_step(guest, record_property):
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_perf_agrees_with_dwarf(guest, name, record_property):
     guest.run(PREPARE)
-    guest.run(f"{insmod_unlimited(frameless=1)}; exec >/dev/null; {PROGRAMS[name].under(dwarf.TWIN_RECORD)}")
+    guest.run(insmod_unlimited(frameless=1))
+    guest.run(f"exec >/dev/null; {PROGRAMS[name].under(dwarf.TWIN_RECORD)}")
     samples = list(dwarf.user_samples(guest))
     timed = [sample for sample in samples if sample.event == dwarf.TIMED]
     whole, pairs = dwarf.count_whole(timed), dwarf.paired_callers(samples)
@@ -60,7 +62,7 @@ def test_perf_agrees_with_dwarf(guest, name, record_property):
     cut = sum(ours != true and ours == true[:len(ours)] for ours, true in pairs)
     record_property("figures", f"whole: {whole} of {len(timed)}; "
                                f"equal to DWARF: {equal} of {len(pairs)}, and {cut} cut")
-    assert [pair for pair in pairs if not set(pair[0]) <= set(pair[1])] == []
+    assert [pair for pair in pairs if not is_subsequence(*pair)] == []
     assert whole >= 0.7 * len(timed) and equal >= 0.7 * len(pairs) > 30
 
 
@@ -123,7 +125,7 @@ def test_dry_run_finds_no_difference_in_python(guest):
     guest.run(f"""
         {insmod_unlimited(frameless=1, dry_run=1)}
         {RECORD} -g -e page-faults/period=1/ python3 -B -c 'import collections, re'""")
-    assert total(guest, "mismatched") == 0
+    assert no_walk_differs(guest)
     assert read(guest, "repaired")["frameless"] > 500
 
 
@@ -137,17 +139,15 @@ def test_rule_of_rewritten_code_is_not_used(guest):
 
 @pytest.mark.kernels("7.3")
 def test_without_memory_it_is_refused_alone(guest):
-    guest.run(f"{insmod_unlimited()}; {sabotage('vzalloc_node', 0, nth=2)}")
+    guest.run(f"{insmod_unlimited()}; {sabotage('kvmalloc_node', 0, nth=2)}")
     guest.attempt(f"echo 1 >{PARAMETERS}/frameless")
     assert (read(guest, "state")["frameless"], read(guest, "reason")["frameless"]) == (
         "unsupported", "its cache cannot be allocated (-ENOMEM)")
     assert verdict(guest, "frameless") == "right"
     guest.run(f"rmmod saboteur; echo 1 >{PARAMETERS}/frameless")
     assert verdict(guest, OPTIONAL_CASE) == "right"
-    before, after = map(int, guest.run(
-        "count() { grep -c 'pages=64 ' /proc/vmallocinfo || true; }; "
-        "count; rmmod callchain_fix; count").split())
-    assert before - after == 2
+    # Each CPU's workspace, and what frameless has added to it.
+    assert large_frees(guest, "rmmod callchain_fix") == 4
 
 
 @pytest.mark.kernels("7.3")

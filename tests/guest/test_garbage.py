@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from rig.module import switch
+from rig.module import insmod_unlimited, switch
 from rig.profile import RECORD, perf_script
-from rig.subjects import install, labelled, load, named
+from rig.subjects import install, labelled, named
 
 LIMIT = 127
 MINUS_ONE = (1 << 64) - 1
@@ -22,7 +22,10 @@ POLICIES = {"user_caller": {}, "frameless": {"frameless": 1},
 
 on_stock_kernels = pytest.mark.kernels("5.10", "6.1", "6.12", "7.3")
 either_width = pytest.mark.parametrize("program", NOT_USER_CODE)
-each_policy = pytest.mark.parametrize("policy", POLICIES)
+# frameless leaves 32-bit processes to user_caller.
+each_policy = pytest.mark.parametrize("program, policy", [
+    (program, policy) for program in NOT_USER_CODE for policy in POLICIES
+    if (program, policy) != ("forged32", "frameless-alone")])
 
 
 def bad_addresses(program):
@@ -52,16 +55,15 @@ def test_stock_gives_the_garbage_and_keeps_it_without_user_caller(guest, program
     for forgery, (record, target) in loops().items():
         assert stock[forgery][0] == (LEVELS[:target + 1]
                                      + LEVELS[target + 1:record + 2] * LIMIT)[:LIMIT]
-    load(guest, user_caller=0)
+    guest.run(insmod_unlimited(user_caller=0, frameless=int(program == "forged32")))
     assert forge(guest, program, forgeries) == stock
 
 
 @on_stock_kernels
 @pytest.mark.slow_on("5.10")
-@either_width
 @each_policy
 def test_chain_ends_before_what_cannot_be_user_code(guest, program, policy):
-    load(guest, **POLICIES[policy])
+    guest.run(insmod_unlimited(**POLICIES[policy]))
     assert forge(guest, program, bad_addresses(program)) == {
         forgery: [LEVELS[:record + 1]] * 2
         for forgery, (record, _) in bad_addresses(program).items()}
@@ -69,10 +71,9 @@ def test_chain_ends_before_what_cannot_be_user_code(guest, program, policy):
 
 @on_stock_kernels
 @pytest.mark.slow_on("5.10")
-@either_width
 @each_policy
 def test_loop_of_records_gives_each_frame_once(guest, program, policy):
-    load(guest, **POLICIES[policy])
+    guest.run(insmod_unlimited(**POLICIES[policy]))
     assert forge(guest, program, loops()) == {
         forgery: [LEVELS[:record + 2]] * 2 for forgery, (record, _) in loops().items()}
 
@@ -114,7 +115,7 @@ def test_real_programs_have_no_garbage(guest, command, is_garbage, record_proper
         return sum(map(is_garbage, stacks)), len(stacks)
 
     counts = {"stock": count()}
-    load(guest)
+    guest.run(insmod_unlimited())
     counts["user_caller"] = count()
     switch(guest, frameless=1)
     counts["frameless"] = count()

@@ -6,8 +6,8 @@ import re
 import pytest
 
 from rig.cache import run
-from rig.module import SYSFS, hooked, insmod
-from rig.subjects import install, load
+from rig.module import SYSFS, hooked, insmod, insmod_unlimited
+from rig.subjects import install
 
 SMALL_NMI_STACK = """
 #include <asm/page_types.h>
@@ -21,7 +21,7 @@ LEFT_KIB = 40 * 1024
 @pytest.mark.parametrize("frameless", [0, 1], ids=["user_caller", "frameless"])
 def test_pointer_to_data_is_not_dereferenced(guest, frameless):
     install(guest, "watched")
-    load(guest, frameless=frameless)
+    guest.run(insmod_unlimited(frameless=frameless))
     touches = json.loads(guest.run("watched"))
     assert touches.pop("by_write") > 0, "the watchpoints must see the kernel's reads"
     assert touches == {"before_jump": 0, "before_trap": 0,

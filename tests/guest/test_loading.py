@@ -1,13 +1,14 @@
 """Loading, switching and unloading the module, and what it says when a fixup cannot work."""
 
 import re
+import shutil
 
 import pytest
 
 from rig.cache import RigError
 from rig.checkout import version
-from rig.module import (FIXUPS, ON_BY_DEFAULT, PARAMETERS, SYSFS, hooked, insmod, only, read,
-                        switch, verdict)
+from rig.module import (FIXUPS, ON_BY_DEFAULT, PARAMETERS, SYSFS, hooked, insmod,
+                        no_walk_differs, only, read, switch, verdict)
 
 
 def test_load_says_what_is_active(guest, kernel):
@@ -88,3 +89,15 @@ def test_broken_compiler_answers_no_probe(kernel, tmp_path):
     with pytest.raises(RigError, match="no-such-option"):
         kernel.run_with_headers('make -C "$KDIR" M="$PWD" KCFLAGS=--no-such-option', tmp_path)
     assert not (tmp_path / "probes.h").exists()
+
+
+@pytest.mark.kernels("6.1")
+def test_fixup_that_is_appended_to_the_list_is_on_and_walks(guest, kernel, tmp_path):
+    kernel.run_with_headers("""
+        echo 'FIXUP(NOVEL, novel, on, USER_WALK, true, "")' >>include/callchain_fix/fixup_list.h
+        make -C "$KDIR" M="$PWD" modules; strip --strip-debug callchain_fix.ko""", tmp_path)
+    shutil.copy(tmp_path / "callchain_fix.ko", guest.work / "novel.ko")
+    guest.run(insmod(dry_run=1, **only()).replace("/tmp/bin/callchain_fix", "/work/novel"))
+    assert guest.run(f"cat {SYSFS}/novel/state") == "active\n"
+    guest.run("cost perf user calls 10")
+    assert no_walk_differs(guest)

@@ -6,7 +6,8 @@ import pytest
 
 from rig.cache import CHECKOUT, cached
 from rig.debian import run_in_root
-from rig.subjects import install, is_subsequence, labelled, load
+from rig.module import insmod_unlimited
+from rig.subjects import install, is_subsequence, labelled
 from rig.tools import tools_root
 
 STOPS = 150
@@ -82,7 +83,7 @@ def test_the_oracle_repeats_the_stock_walk(guest):
     for name, (command, kernels) in WORKLOADS.items()])
 def test_no_true_frame_is_missing(guest, command, setting, record_property):
     prepare(guest, command)
-    load(guest, **setting)
+    guest.run(insmod_unlimited(**setting))
     samples = stops(guest, command)
     deep = sum(len(true) > DEEP for _, _, true in samples)
     worse = [f"seen   {shown(seen)}\nkernel {shown(true)}"

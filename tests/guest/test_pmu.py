@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from rig.cache import run
-from rig.module import insmod_unlimited, switch, total
+from rig.module import insmod_unlimited, no_walk_differs, switch
 from rig.profile import KernelSymbols
 
 pytestmark = pytest.mark.kernels("arm64")
@@ -45,4 +45,4 @@ def test_idle_stacks_end_where_the_kernels_do(guest, cpu):
     assert outermost() == stock
     switch(guest, dry_run=1)
     outermost()
-    assert total(guest, "mismatched") == 0 < total(guest, "compared")
+    assert no_walk_differs(guest)

@@ -92,6 +92,18 @@ def test_prometheus(status, tmp_path):
         'gave_up_total{fixup="future"} 0', 'gave_up_total{fixup="uretprobe"} 2']
 
 
+def test_scan_limit_is_shown_if_the_module_has_one(status, tmp_path):
+    files = FILES | {"module/callchain_fix/parameters/scan_limit": 2,
+                     "kernel/callchain_fix/limited": 9}
+    assert "to keep within scan_limit, 2% of a CPU: 9.\n" in status(files).stdout
+    assert json.loads(status(files, "--json").stdout).items() >= {
+        "scan_limit": 2, "limited": 9}.items()
+    metrics = status(files, "--prometheus").stdout
+    assert promtool(metrics, tmp_path) == ""
+    assert {"callchain_fix_scan_limit_percent 2", "callchain_fix_limited_total 9"} <= set(
+        metrics.splitlines())
+
+
 def test_not_loaded(status, tmp_path):
     done = status({})
     assert done.returncode == 3

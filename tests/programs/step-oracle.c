@@ -76,8 +76,10 @@ static void judge(const struct cpu *regs, const struct stack *seen)
 
 	stock = frame_pointer_stack(regs, seen->count + truth.count < MAX_FRAMES ?
 					  seen->count + truth.count : MAX_FRAMES);
-	for (int i = 0; i < seen->count && seen->frames[i] != calls[0].address; i++)
-		invented |= !holds(&truth, seen->frames[i]) && !holds(&stock, seen->frames[i]);
+	for (int i = 0, in_truth = 0, in_stock = 0;
+	     i < seen->count && seen->frames[i] != calls[0].address; i++)
+		invented |= !comes_next(&truth, &in_truth, seen->frames[i]) &&
+			    !comes_next(&stock, &in_stock, seen->frames[i]);
 	false_frames += invented;
 	spoiled += starts_with(&stock, &truth);
 	if (invented || starts_with(&stock, &truth) || getenv("SHOW_MISSES")) {

@@ -66,10 +66,11 @@ static void read_pending_calls(void)
 
 static bool has_loss(const struct stack *seen, const struct stack *truth, uint64_t fp)
 {
+	int in_truth = 1, in_seen = 1;
 	uint64_t caller;
 
 	for (int i = 1; i < truth->count && peek(fp + word, &caller) && peek(fp, &fp); i++)
-		if (holds(truth, caller) && !holds(seen, caller))
+		if (comes_next(truth, &in_truth, caller) && !comes_next(seen, &in_seen, caller))
 			return true;
 	return false;
 }
@@ -82,8 +83,8 @@ static void judge(const struct stack *seen, const struct stack *truth, uint64_t 
 		verdict = GAP;
 	if (verdict != EXACT && has_loss(seen, truth, fp))
 		verdict = LOSS;
-	for (int i = 0; i < seen->count; i++)
-		if (!holds(truth, seen->frames[i]))
+	for (int i = 0, in_truth = 0; i < seen->count; i++)
+		if (!comes_next(truth, &in_truth, seen->frames[i]))
 			verdict = FALSE_FRAME;
 	totals[verdict]++;
 	if (verdict == EXACT || (verdict == CUT && !getenv("SHOW_MISSES")))

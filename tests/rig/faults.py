@@ -8,18 +8,27 @@ SABOTEUR = "/sys/module/saboteur/parameters"
 ENOMEM = -12
 # Each call that loading makes and that can fail, with what it then returns.
 LOADING_STEPS = {
-    "register_kprobe": ENOMEM, "alloc_percpu": 0, "vzalloc_node": 0, "kobject_create_and_add": 0,
+    "register_kprobe": ENOMEM, "kvmalloc_node": 0, "kobject_create_and_add": 0,
     "sysfs_create_files": ENOMEM, "ftrace_set_filter_ip": ENOMEM,
     "register_ftrace_function": ENOMEM, "perf_event_create_kernel_counter": ENOMEM,
 }
-ALIASES = {"alloc_percpu": "__alloc_percpu|pcpu_alloc_noprof",
-           "vzalloc_node": "vzalloc_node(_noprof)?"}
+ALIASES = {"kvmalloc_node": "(__)?kvmalloc_node(_noprof)?"}
 
 
 def sabotage(function, result, nth=0):
     if function in ALIASES:
         function = f"$(grep -m1 -owE '{ALIASES[function]}' /proc/kallsyms)"
     return f"insmod /tmp/bin/saboteur.ko function={function} result={result} nth={nth}"
+
+
+def large_frees(guest, script):
+    """How many of its allocations the module gives back, by kvfree(), during the script."""
+    return int(guest.run(f"""
+        echo 'p:free kvfree block=$arg1 caller=$stack0' >{TRACING}/kprobe_events
+        cd {TRACING}/events/kprobes/free
+        echo 'block != 0 && caller > 0xffffffffc0000000' >filter
+        echo >{TRACING}/trace; echo 1 >enable; (cd /tmp; {script}) >&2; echo 0 >enable; cd /tmp
+        grep -c ' free: ' {TRACING}/trace || true; echo >{TRACING}/kprobe_events"""))
 
 
 def fail_each_call(guest, step):

@@ -51,7 +51,7 @@ def insmod(**parameters):
 
 def insmod_unlimited(**parameters):
     """For a test that wants every stack repaired, however many it takes."""
-    return insmod(scan_limit=100, **parameters)
+    return insmod(**{"scan_limit": 100} | parameters)
 
 
 def only(*fixups):
@@ -72,6 +72,11 @@ def read(guest, file):
 
 def total(guest, file):
     return int(guest.run(f"echo $(<{SYSFS}/{file})"))
+
+
+def no_walk_differs(guest):
+    """Under dry_run. It shows nothing unless some walks were compared."""
+    return total(guest, "mismatched") == 0 < total(guest, "compared")
 
 
 def hooked(guest):

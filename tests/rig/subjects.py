@@ -5,7 +5,7 @@ from collections import defaultdict
 from functools import cache
 
 from .cache import CHECKOUT, run
-from .module import cross_make, insmod
+from .module import cross_make
 
 
 def path_of(machine, name):
@@ -17,11 +17,6 @@ def install(guest, *names):
     for name in names:
         shutil.copy(path_of(guest.kernel.machine, name), guest.work)
     guest.run("cd /work; cp --update " + " ".join(names) + " /tmp/bin")
-
-
-def load(guest, **parameters):
-    """Loads the module so that no stack depends on what earlier ones have cost."""
-    guest.run(insmod(**{"scan_limit": 100} | parameters))
 
 
 def labelled(text):

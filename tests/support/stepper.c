@@ -182,11 +182,14 @@ bool starts_with(const struct stack *stack, const struct stack *top)
 	       !memcmp(stack->frames, top->frames, top->count * sizeof(*top->frames));
 }
 
-bool holds(const struct stack *stack, uint64_t address)
+bool comes_next(const struct stack *stack, int *from, uint64_t address)
 {
-	for (int i = 0; i < stack->count; i++)
-		if (stack->frames[i] == address)
+	for (int i = *from; i < stack->count; i++) {
+		if (stack->frames[i] == address) {
+			*from = i + 1;
 			return true;
+		}
+	}
 	return false;
 }
 

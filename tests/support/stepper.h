@@ -45,7 +45,8 @@ void open_ring(void);
 struct stack sampled_stack(void);
 
 bool starts_with(const struct stack *stack, const struct stack *top);
-bool holds(const struct stack *stack, uint64_t address);
+/* Whether @address stands at index @from or later. If so, moves @from past it. */
+bool comes_next(const struct stack *stack, int *from, uint64_t address);
 void show(const char *label, const struct stack *stack, int count);
 
 #endif

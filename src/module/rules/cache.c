@@ -38,15 +38,6 @@ const struct cache_entry *cache_lookup(const struct rule_cache *cache, u64 addre
 	return NULL;
 }
 
-/* @ip is the caller's own, so that no speculation reads at another process's address. */
-bool cache_entry_holds(const struct cache_entry *entry, unsigned long ip, struct memory *memory)
-{
-	const u8 *bytes;
-
-	return lines_have_hash(memory, ip, entry->lines, entry->line_count, entry->hash) &&
-	       !(entry->absent_page && fetch_code(memory, entry->absent_page, &bytes));
-}
-
 struct cache_entry *cache_begin(struct rule_cache *cache, u64 address_space,
 				const struct scan_site *site, struct memory *memory)
 {
@@ -73,13 +64,12 @@ void cache_insert(struct rule_cache *cache, struct cache_entry *entry, bool foun
 	const unsigned long ip = entry->site.ip;
 	u16 *bucket = &cache->buckets[hash_place(entry->address_space, ip, CACHE_BUCKET_BITS)];
 	struct evidence *evidence = &memory->evidence;
-	const u8 *bytes;
 
 	entry->absent_page = !found || entry->rule.origin.from_entry ? memory->absent_page : 0;
 	/* A stale failure costs only a repair, so it rests on its first line, which is cheap. */
 	if (!found) {
 		restart_evidence(memory);
-		fetch_code(memory, ip, &bytes);
+		has_code(memory, ip);
 	}
 	evidence->lines = NULL;
 	if (!evidence->count || evidence->count > evidence->room)

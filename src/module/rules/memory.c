@@ -108,6 +108,13 @@ unsigned int fetch_code(struct memory *memory, unsigned long ip, const u8 **byte
 	return memory->size ? memory->size - (ip - memory->start) : 0;
 }
 
+bool has_code(struct memory *memory, unsigned long ip)
+{
+	const u8 *bytes;
+
+	return fetch_code(memory, ip, &bytes);
+}
+
 bool fetch_word(struct memory *memory, unsigned long address, unsigned long *word)
 {
 	/* No kernel frame is as large as the guard page that follows its stack. */

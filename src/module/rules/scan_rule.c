@@ -61,9 +61,8 @@ static __always_inline bool may_look(struct rule_finder *finder, unsigned int wo
 static bool may_scan(struct rule_finder *finder, const struct scan_site *site)
 {
 	struct walk_context *context = finder->context;
-	const u8 *bytes;
 
-	if (!fetch_code(memory_of(finder), site->ip, &bytes) || !allowance_draw(&context->spending))
+	if (!has_code(memory_of(finder), site->ip) || !allowance_draw(&context->spending))
 		return false;
 	if ((searches(site) && finder->budget < SEARCH_BUDGET) ||
 	    (finder->cache && context->spending.decision != UNLIMITED &&

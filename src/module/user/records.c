@@ -27,15 +27,12 @@ static __always_inline void follow_plain_records(struct run *run)
 {
 #ifdef CONFIG_X86_64
 	const unsigned long limit = TASK_SIZE_MAX;
-	unsigned long fp, ip, above;
+	unsigned long ip, fp, above;
 
 	__uaccess_begin();
-#pragma GCC unroll 2
 	while (likely(is_near_record(run->fp, run->sp, sizeof(long)))) {
-		const unsigned long __user *record;
+		const unsigned long __user *record = clamp_to_guard_page(run->fp, limit);
 
-		run->fp = clamp_to_guard_page(run->fp, limit);
-		record = (const unsigned long __user *)run->fp;
 		unsafe_get_user(ip, &record[1], stop);
 		if (unlikely(ip - PAGE_SIZE >= limit - PAGE_SIZE))
 			break;
@@ -60,30 +57,32 @@ static bool in_uprobes_page(const struct uprobe_state *uprobes, unsigned long ip
 }
 
 /* Off the kernel's chain, each record needs evidence, until the run meets that chain again. */
-static noinline void follow_any_records(struct user_walk *walk, struct run *run, bool as_kernel)
+static noinline struct run follow_any_records(struct user_walk *walk, struct run run,
+					      bool as_kernel)
 {
 	const unsigned int word = walk->finder.word_size;
 	unsigned long fp, ip, target;
 
-	while (is_near_record(run->fp, run->sp, word)) {
+	while (is_near_record(run.fp, run.sp, word)) {
 		if (!as_kernel &&
-		    (walk->finder.kernel_fp - run->sp < run->fp + 2 * word - run->sp ||
-				   !may_read_record(walk, run->fp, run->sp)))
-			return;
-		if (!read_user_word(&ip, run->fp + word, word) ||
-		    !read_user_word(&fp, run->fp, word))
-			return;
+		    (walk->finder.kernel_fp - run.sp < run.fp + 2 * word - run.sp ||
+				   !may_read_record(walk, run.fp, run.sp)))
+			break;
+		if (!read_user_word(&ip, run.fp + word, word) ||
+		    !read_user_word(&fp, run.fp, word))
+			break;
 		ip = user_return_address(ip);
 		if (!is_code_address(ip, word) ||
 		    (is_probed(walk) && in_uprobes_page(&walk->uprobes, ip)))
-			return;
+			break;
 		if (!as_kernel && !is_call(call_before(memory_of(&walk->finder), ip, &target)))
-			return;
-		take_record(run, ip, fp, word);
-		run->no_signal = !is_restorer(walk, ip, run->sp, false);
-		if (run->next == run->end || !run->no_signal || !kernel_follows(0, fp))
-			return;
+			break;
+		take_record(&run, ip, fp, word);
+		run.no_signal = !is_restorer(walk, ip, run.sp, false);
+		if (run.next == run.end || !run.no_signal || !kernel_follows(0, fp))
+			break;
 	}
+	return run;
 }
 
 bool follow_records(struct user_walk *walk, struct perf_callchain_entry_ctx *chain)
@@ -98,15 +97,10 @@ bool follow_records(struct user_walk *walk, struct perf_callchain_entry_ctx *cha
 
 	if (frame->interrupted || run.fp < PAGE_SIZE || on_restorer(walk))
 		return true;
-	if (IS_ENABLED(CONFIG_X86_64) && as_kernel && word == sizeof(u64) && !is_probed(walk)) {
+	if (IS_ENABLED(CONFIG_X86_64) && as_kernel && word == sizeof(u64) && !is_probed(walk))
 		follow_plain_records(&run);
-	} else {
-		/* A copy, so that the other loop can keep its own in registers. */
-		struct run any = run;
-
-		follow_any_records(walk, &any, as_kernel);
-		run = any;
-	}
+	else
+		run = follow_any_records(walk, run, as_kernel);
 	if (run.next == first)
 		return true;
 

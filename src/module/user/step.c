@@ -341,11 +341,11 @@ enum step step_to_caller(struct user_walk *walk)
 	struct walk_context *context = walk->context;
 	enum rule_source source = SOURCE_SCAN;
 	bool scanning = finder->frames_to_scan;
-	struct unwind_rule rule;
+	struct unwind_rule *rule = &walk->rule;
 
 	for (;; source++) {
-		source = find_rule(finder, &walk->frame, source, &rule);
-		if (source == SOURCE_SCAN && shows_kernel_record(walk, rule.location)) {
+		source = find_rule(finder, &walk->frame, source, rule);
+		if (source == SOURCE_SCAN && shows_kernel_record(walk, rule->location)) {
 			finder->frames_to_scan = 0;
 			return SCANNING_ENDS;
 		}
@@ -361,7 +361,7 @@ enum step step_to_caller(struct user_walk *walk)
 		    walk->stepper &&
 		    fixup_on(context, FIXUP_FAST_UNWIND))
 			continue;
-		if (apply_rule(walk, &rule, source))
+		if (apply_rule(walk, rule, source))
 			break;
 	}
 	if (source > SOURCE_CALL && (context->spending.decision == DENIED || !finder->budget))

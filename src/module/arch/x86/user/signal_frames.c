@@ -27,7 +27,7 @@ static enum restorer vdso_restorer(unsigned long ip, unsigned int size, unsigned
 	return ip - *start <= size ? PLAIN_RESTORER : NO_RESTORER;
 }
 
-static noinline enum restorer find_restorer(struct user_walk *walk, unsigned long ip,
+static enum restorer find_restorer(struct user_walk *walk, unsigned long ip,
 					    bool interrupted, unsigned long *start)
 {
 	const unsigned int size = interrupted ? RESTORER_SIZE : 0;
@@ -42,6 +42,13 @@ static noinline enum restorer find_restorer(struct user_walk *walk, unsigned lon
 	return flags & SA_SIGINFO ? RT_RESTORER : PLAIN_RESTORER;
 }
 
+static noinline bool has_restorer_at(struct user_walk *walk, unsigned long ip, bool interrupted)
+{
+	unsigned long start;
+
+	return find_restorer(walk, ip, interrupted, &start);
+}
+
 bool is_restorer(struct user_walk *walk, unsigned long ip, unsigned long sp, bool interrupted)
 {
 	unsigned long word;
@@ -51,7 +58,7 @@ bool is_restorer(struct user_walk *walk, unsigned long ip, unsigned long sp, boo
 	    offset_in_page(sp - 1) < PAGE_SIZE - sizeof(word) &&
 	    !(read_user_longs(&word, sp, 1) && may_begin_signal_frame(word)))
 		return false;
-	return find_restorer(walk, ip, interrupted, &word);
+	return has_restorer_at(walk, ip, interrupted);
 }
 
 /* The layout depends on an action that may have changed since, and x32 has another. */

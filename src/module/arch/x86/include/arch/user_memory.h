@@ -30,10 +30,11 @@ static __always_inline bool user_pointer(const void __user **pointer, unsigned l
 }
 
 /* On x86-64 the page at @limit, TASK_SIZE_MAX, is never mapped, so reads from here on fault. */
-static __always_inline unsigned long clamp_to_guard_page(unsigned long address, unsigned long limit)
+static __always_inline const void __user *clamp_to_guard_page(unsigned long address,
+							      unsigned long limit)
 {
-	asm("cmp %1, %0; cmovae %1, %0" : "+r"(address) : "r"(limit) : "cc");
-	return address;
+	asm("cmp %1, %0; cmovae %1, %0" : "+r"(address) : "rm"(limit) : "cc");
+	return (const void __user *)address;
 }
 
 static inline bool read_user(void *to, unsigned long from, size_t size)
