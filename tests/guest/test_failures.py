@@ -3,7 +3,7 @@
 import pytest
 
 from rig.cache import run
-from rig.faults import LOADING_STEPS, fail_each_call, large_frees, sabotage
+from rig.faults import LOADING_STEPS, fail_each_call, large_blocks, sabotage
 from rig.module import (WRAPPED, check, hooked, insmod, only, read, set_max_stack, switch, total,
                         verdict)
 from rig.profile import RECORD, kernel_stacks
@@ -38,8 +38,8 @@ def test_failed_step_of_loading_leaves_nothing(guest, step):
 def test_memory_is_given_back(guest):
     """The guest has two CPUs, and the second allocation fails the first time."""
     guest.run(sabotage("kvmalloc_node", 0, nth=2))
-    assert large_frees(guest, f"! {insmod()}") == 1
-    assert large_frees(guest, f"{insmod()}; rmmod callchain_fix") == 2
+    assert large_blocks(guest, f"! {insmod()}") == (1, 0)
+    assert large_blocks(guest, f"{insmod()}; rmmod callchain_fix") == (2, 0)
 
 
 def test_text_stays_if_a_hook_cannot_be_removed(guest):

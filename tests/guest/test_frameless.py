@@ -9,7 +9,7 @@ import pytest
 from rig import dwarf
 from rig.cost import Row, measure
 from rig.debian_programs import ENDLESS, NODE, PREPARE, PROGRAMS
-from rig.faults import large_frees, sabotage
+from rig.faults import large_blocks, sabotage
 from rig.module import (CLI, OPTIONAL_CASE, PARAMETERS, cases_of, check, insmod_unlimited,
                         no_walk_differs, read, switch, verdict)
 from rig.profile import RECORD, bpftrace, perf_script
@@ -147,7 +147,8 @@ def test_without_memory_it_is_refused_alone(guest):
     guest.run(f"rmmod saboteur; echo 1 >{PARAMETERS}/frameless")
     assert verdict(guest, OPTIONAL_CASE) == "right"
     # Each CPU's workspace, and what frameless has added to it.
-    assert large_frees(guest, "rmmod callchain_fix") == 4
+    guest.run("rmmod callchain_fix")
+    assert large_blocks(guest, f"{insmod_unlimited(frameless=1)}; rmmod callchain_fix") == (4, 0)
 
 
 @pytest.mark.kernels("7.3")

@@ -65,11 +65,11 @@ def test_without_an_allowance_no_right_stack_is_spoiled(guest, kernel):
     cases = [case for case in filter(kernel.machine.has_case, cases_of(CLI))
              if not (kernel.gets_wrong(case) or kernel.lacks(case) or case == "ftrace_redirect")]
     # check then exempts itself in vain.
-    guest.run(f"{insmod(scan_limit=0)}; mount --bind /dev/null {SYSFS}/exempt")
+    guest.run(f"{insmod(scan_limit=0)}; busybox mount --bind /dev/null {SYSFS}/exempt")
     try:
         found = check(guest, *cases)
     finally:
-        guest.run(f"umount {SYSFS}/exempt")
+        guest.run(f"busybox umount {SYSFS}/exempt")
     assert len(found) >= 4
     assert {name: case for name, case in found.items() if case["result"] != "right"} == {}
 

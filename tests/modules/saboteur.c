@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Makes a kernel function return `result` to other modules: at its `nth` call, or at all. */
+/* Makes a kernel function return `result` to callchain_fix: at its `nth` call, or at all. */
+#include <linux/kallsyms.h>
 #include <linux/kprobes.h>
 #include <linux/module.h>
 
@@ -19,8 +20,12 @@ static long fail(void)
 static int divert(struct kprobe *probe, struct pt_regs *regs)
 {
 	unsigned long caller = *(unsigned long *)regs->sp;
+	char name[KSYM_SYMBOL_LEN];
 
-	if (caller < MODULES_VADDR || (++calls != nth && nth))
+	if (caller < MODULES_VADDR)
+		return 0;
+	sprint_symbol(name, caller);
+	if (!strstr(name, "[callchain_fix") || (++calls != nth && nth))
 		return 0;
 	regs->ip = (unsigned long)fail;
 	return 1;

@@ -21,14 +21,25 @@ def sabotage(function, result, nth=0):
     return f"insmod /tmp/bin/saboteur.ko function={function} result={result} nth={nth}"
 
 
-def large_frees(guest, script):
-    """How many of its allocations the module gives back, by kvfree(), during the script."""
-    return int(guest.run(f"""
-        echo 'p:free kvfree block=$arg1 caller=$stack0' >{TRACING}/kprobe_events
-        cd {TRACING}/events/kprobes/free
-        echo 'block != 0 && caller > 0xffffffffc0000000' >filter
-        echo >{TRACING}/trace; echo 1 >enable; (cd /tmp; {script}) >&2; echo 0 >enable; cd /tmp
-        grep -c ' free: ' {TRACING}/trace || true; echo >{TRACING}/kprobe_events"""))
+def large_blocks(guest, script):
+    """How many blocks of the module's two sizes the script has taken, and how many are left."""
+    trace = guest.run(f"""
+        cd {TRACING}; echo >trace
+        for event in events/kmem/kmalloc*; do
+            echo 'bytes_req == 65536 || bytes_req == 262144' >$event/filter
+        done
+        (cd events; ls -d kmem/kmalloc* kmem/kfree) | tr / : >set_event
+        (cd /tmp; {script}) >&2
+        echo >set_event; cat trace
+        for event in events/kmem/kmalloc*; do echo 0 >$event/filter; done""")
+    taken, left = set(), set()
+    for event, site, block in re.findall(r" (kmalloc|kfree)\w*: call_site=(.*?) ptr=(\S+)", trace):
+        if event == "kfree":
+            left.discard(block)
+        elif re.search("kvmalloc|callchain_fix|^0xf{8}c", site):
+            taken.add(block)
+            left.add(block)
+    return len(taken), len(left)
 
 
 def fail_each_call(guest, step):

@@ -59,26 +59,31 @@ static bool may_be_code(const struct user_walk *walk, unsigned long address)
 	return kind == PAGE_IS_CODE || kind == PAGE_IS_ABSENT;
 }
 
+static bool may_be_record(struct user_walk *walk, unsigned long fp)
+{
+	unsigned long word;
+
+	return fetch_word(memory_of(&walk->finder), fp + walk->finder.word_size, &word) &&
+	       may_be_code(walk, user_return_address(word));
+}
+
 /* Whether the record at @fp, and the one that it leads to, could both be live. */
 static bool begins_chain(struct user_walk *walk, unsigned long fp)
 {
-	struct memory *memory = memory_of(&walk->finder);
-	const unsigned int word = memory->word_size;
-	unsigned long next, address;
+	unsigned long next;
 
-	return fetch_word(memory, fp, &next) && is_near(walk, next, fp + 2 * word) &&
-	       fetch_word(memory, fp + word, &address) &&
-	       may_be_code(walk, user_return_address(address)) &&
-	       fetch_word(memory, next + word, &address) &&
-	       may_be_code(walk, user_return_address(address));
+	return fetch_word(memory_of(&walk->finder), fp, &next) &&
+	       is_near(walk, next, fp + 2 * walk->finder.word_size) && may_be_record(walk, fp) &&
+	       may_be_record(walk, next);
 }
 
 /* A scan that has strayed into another function finds a return address beyond a live record. */
 static bool skips_record(struct user_walk *walk, const struct unwind_rule *rule,
 			 const struct caller *caller)
 {
+	struct memory *memory = memory_of(&walk->finder);
 	const unsigned long fp = frame_fp(&walk->frame);
-	unsigned long saved;
+	unsigned long word, target;
 
 	if (fp < frame_sp(&walk->frame) || fp >= record_of(walk, caller))
 		return false;
@@ -86,9 +91,11 @@ static bool skips_record(struct user_walk *walk, const struct unwind_rule *rule,
 	if (!rule->fp.loaded)
 		return true;
 	/* A function that realigns its stack has a copy of its record below the return address. */
-	if (fetch_word(memory_of(&walk->finder), fp, &saved) && saved == caller->fp)
+	if (!fetch_word(memory, fp, &word) || word == caller->fp)
 		return false;
-	return begins_chain(walk, fp);
+	/* Most often the function points the register at a buffer, where old words lie. */
+	return begins_chain(walk, fp) && fetch_word(memory, fp + memory->word_size, &word) &&
+	       is_call(call_before(memory, user_return_address(word), &target));
 }
 
 static bool was_just_called(struct user_walk *walk, unsigned long address)
@@ -143,13 +150,12 @@ static bool scan_holds(struct user_walk *walk, const struct unwind_rule *rule,
 		return false;
 
 	if (origin.from_entry) {
+		const unsigned long entry = frame->ip - origin.from_entry;
+
 		/* An indirect call cannot tell against a prologue, nor for a guess. */
-		if (kind == DIRECT_CALL ? target != frame->ip - origin.from_entry : origin.guessed)
-			if (!may_work(&walk->finder, CALL_WORK) ||
-			    !call_leads_to(caller->ip, frame->ip - origin.from_entry, &none_known,
-					   memory_of(&walk->finder)))
-				return false;
-		return !is_next_entry(walk);
+		return (kind == DIRECT_CALL ? target == entry : !origin.guessed) ||
+		       (may_work(&walk->finder, CALL_WORK) &&
+			call_leads_to(caller->ip, entry, &none_known, memory_of(&walk->finder)));
 	}
 	return HAS_LINK_REGISTER || !frame->interrupted || kind != DIRECT_CALL ||
 	       !((caller->location + walk->finder.word_size) % STACK_ALIGNMENT) ||
@@ -163,6 +169,7 @@ static bool kernel_record_holds(struct user_walk *walk, const struct unwind_rule
 	const unsigned long fp = record_of(walk, caller);
 	bool near = is_near(walk, fp, frame_sp(&walk->frame));
 	bool leads_on = is_near(walk, caller->fp, caller->location + walk->finder.word_size);
+	unsigned long target;
 
 	if (!walk->stepper)
 		return true;
@@ -170,11 +177,15 @@ static bool kernel_record_holds(struct user_walk *walk, const struct unwind_rule
 	if (fp < PAGE_SIZE || !is_code_address(caller->ip ?: caller->word, walk->finder.word_size))
 		return false;
 	if ((near && (leads_on || !walk->finder.frames_to_scan)) ||
-	    !may_work(&walk->finder, CHECK_WORK))
+	    !caller->ip || !may_work(&walk->finder, 3 * CHECK_WORK))
 		return true;
 	if (rule->origin.fp_is_data && !leads_on)
 		return follows_call(walk, caller);
-	return !caller->ip || may_be_code(walk, caller->ip);
+	if (!may_be_code(walk, caller->ip))
+		return false;
+	/* A table of function pointers is on no stack, follows no call and leads to no record. */
+	return near || leads_on || !caller->fp || call_of(walk, caller, &target) != NO_CALL ||
+	       may_be_record(walk, caller->fp);
 }
 
 /* A rule has given this frame pointer, which may be data. With @shown, the code has a record. */
@@ -221,6 +232,8 @@ static bool holds(struct user_walk *walk, const struct unwind_rule *rule, enum r
 	if (source == SOURCE_KERNEL_RECORD)
 		return is_near(walk, walk->finder.kernel_fp, frame_sp(&walk->frame)) &&
 		       (follows_call(walk, caller) || begins_chain(walk, walk->finder.kernel_fp));
+	if (rule->origin.from_entry && is_next_entry(walk))
+		return false;
 	if (!is_record)
 		return scan_holds(walk, rule, caller);
 	if (record_of(walk, caller) == walk->finder.kernel_fp)
@@ -296,7 +309,7 @@ bool apply_rule(struct user_walk *walk, const struct unwind_rule *rule, enum rul
 	if ((is_record && !caller.fp_known) || (!cfa_known && !is_record && !HAS_LINK_REGISTER) ||
 	    !holds(walk, rule, source, &caller, is_record)) {
 		/* The kernel would have gone on, into garbage. */
-		if (as_kernel && caller.fp_known)
+		if (source == SOURCE_RECORD && as_kernel && caller.fp_known)
 			walk->context->repaired |= walk->stepper;
 		return false;
 	}
