@@ -13,7 +13,7 @@ from rig.tools import tools_root
 
 
 def pytest_addoption(parser):
-    parser.addoption("--kernels", default="quick", help="quick, all, or names from the list")
+    parser.addoption("--kernels", default="quick", help="quick, ci, all, or names from the list")
 
 
 def chosen_kernels(config):
@@ -60,7 +60,7 @@ def pytest_collection_modifyitems(config, items):
                    for only in item.iter_markers("kernels"))
 
     items[:] = filter(exists, items)
-    if config.getoption("kernels") == "quick":
+    if config.getoption("kernels") in ("quick", "ci"):
         for item in items:
             if any(kernel_of(item) in slow.args for slow in item.iter_markers("slow_on")):
                 item.add_marker(pytest.mark.skip(f"slow on {kernel_of(item)}: KERNELS=all runs it"))

@@ -11,7 +11,7 @@ from rig import fixup_table, kernels, redis
 from rig.cache import CHECKOUT, RigError, run, say
 from rig.debian_programs import PREPARE, PROGRAMS
 from rig.guest import Guest
-from rig.module import case_names, check, guest_files, insmod, read
+from rig.module import case_names, check, guest_files, insmod_unlimited, read
 from rig.profile import RECORD, bpftrace, perf_script
 
 FLAME_GRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
@@ -72,7 +72,7 @@ def write_stacks():
         cases = {fixup: case for fixup, (shown_on, case) in EXAMPLES.items() if shown_on == name}
         with Guest(kernel, guest_files(kernel)) as guest:
             before = check(guest, *cases.values())
-            guest.run(insmod(frameless=int("frameless" in cases)))
+            guest.run(insmod_unlimited(frameless=int("frameless" in cases)))
             after = check(guest, *cases.values())
         for fixup, case in cases.items():
             if fixup not in before[case].get("repaired_by", []) or after[case]["result"] != "right":
@@ -89,7 +89,7 @@ def write_fixup_table():
         with Guest(kernel, guest_files(kernel)) as guest:
             stock = check(guest, *(case for case in case_names()
                                    if kernel.machine.has_case(case) and case not in kernel.warns))
-            guest.run(insmod(frameless=1))
+            guest.run(insmod_unlimited(frameless=1))
             columns[name] = fixup_table.column(stock, read(guest, "state"))
     fixup_table.write(columns)
 
@@ -106,7 +106,7 @@ def profile_redis():
     with (Guest(kernel) as guest, redis.serving(guest), bpftrace(guest, SECOND_TRACER),
           guest.background(redis.LOAD)):
         profile = folded_profile(guest, "1. stock kernel")
-        guest.run(insmod())
+        guest.run(insmod_unlimited())
         profile += folded_profile(guest, "2. with callchain_fix")
     return profile
 
@@ -124,7 +124,7 @@ def profile_sqlite():
     with Guest(kernels.listed()["6.12"]) as guest:
         guest.run(PREPARE)
         profile = folded("1. stock kernel")
-        guest.run(insmod(frameless=1))
+        guest.run(insmod_unlimited(frameless=1))
         return profile + folded("2. with frameless")
 
 

@@ -20,6 +20,8 @@ MAX_STACK_BYTES = 2560
 USER_SPACE_EXEMPTIONS = ("PREFER_DEFINED_ATTRIBUTE_MACRO,PREFER_KERNEL_TYPES,NEW_TYPEDEFS,"
                          "PREFER_ALIGNED,PREFER_PRINTF,ARRAY_SIZE,EMBEDDED_FUNCTION_NAME,"
                          "COMPLEX_MACRO,AVOID_EXTERNS,VOLATILE")
+# Their macros turn each row of the list of fixups into whole statements.
+LIST_USERS = ["include/callchain_fix/fixups.h", "src/module/core/fixups.c"]
 
 
 def checkpatch():
@@ -32,7 +34,9 @@ def checkpatch():
     script = cached("checkpatch", [], extract) / "checkpatch.pl"
     kernel = sources("src/module/*.[chS]", "include/*.h", "scripts/*.c", "tests/modules/*.c")
     user = [name for name in sources("*.[chS]") if name not in kernel]
-    for names, options in ((kernel, []), (user, [f"--ignore={USER_SPACE_EXEMPTIONS}"]),
+    for names, options in (([name for name in kernel if str(name) not in LIST_USERS], []),
+                           (LIST_USERS, ["--ignore=TRAILING_SEMICOLON"]),
+                           (user, [f"--ignore={USER_SPACE_EXEMPTIONS}"]),
                            (kernel + user, ["--strict", "--types=LONG_LINE,LONG_LINE_COMMENT"])):
         run("perl", script, "--no-tree", "--terse", "--show-types", *options, "--file", *names,
             cwd=CHECKOUT)

@@ -8,7 +8,7 @@
 
 #include <linux/types.h>
 
-/* Work is counted in instructions decoded, each of which takes about 100. */
+/* A unit of work is one instruction decoded, or about 100 instructions of anything else. */
 #define FREE_SCAN_WORK 48
 /* A user stack has as much again for what is not a rule, such as records that need a check. */
 #define FREE_WORK(allowance) ((allowance) == USER_ALLOWANCE ? 2 * FREE_SCAN_WORK : FREE_SCAN_WORK)

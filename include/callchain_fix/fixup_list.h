@@ -5,34 +5,34 @@
  * A walk runs while any fixup of its hook is active.
  */
 FIXUP(KERNEL_IP, kernel_ip, on, KERNEL_WALK, true,
-      "Start a kernel stack with the sampled address")
+	"Start a kernel stack with the sampled address")
 FIXUP(DUPLICATE_TOP, duplicate_top, on, KERNEL_WALK, true,
-      "Keep the top kernel frame from doubling")
+	"Keep the top kernel frame from doubling")
 FIXUP(JIT_FRAMES, jit_frames, on, KERNEL_WALK, true,
-      "Walk through BPF JIT code at every instruction")
+	"Walk through BPF JIT code at every instruction")
 FIXUP(URETPROBE, uretprobe, on, USER_WALK, true,
-      "Restore the callers that uretprobes hide")
+	"Restore the callers that uretprobes hide")
 FIXUP(KRETPROBE, kretprobe, on, KERNEL_WALK, true,
-      "Restore the callers that kernel return hooks hide")
+	"Restore the callers that kernel return hooks hide")
 FIXUP(PROBE_FRAMES, probe_frames, on, KERNEL_WALK, true,
-      "Walk through thunks, kprobe and ftrace code")
+	"Walk through thunks, kprobe and ftrace code")
 FIXUP(FEXIT_REPEAT, fexit_repeat, on, KERNEL_WALK, true,
-      "Show a function under fexit exactly once")
+	"Show a function under fexit exactly once")
 FIXUP(SYSCALL_STACK, syscall_stack, on, GET_CALLCHAIN, true,
-      "Give BPF a kernel stack at syscalls:*")
+	"Give BPF a kernel stack at syscalls:*")
 FIXUP(KERNEL_CALLER, kernel_caller, on, KERNEL_WALK, true,
-      "Keep the caller of a frameless function")
+	"Keep the caller of a frameless function")
 FIXUP(USER_REGS, user_regs, on, USER_REGS, true,
-      "Sample the user's callee-saved registers in NMI")
+	"Sample the user's callee-saved registers in NMI")
 FIXUP(USER_CALLER, user_caller, on, USER_WALK, true,
-      "Find the callers of frameless user functions")
+	"Find the callers of frameless user functions")
 FIXUP(SIGNAL_FRAMES, signal_frames, on, USER_WALK, true,
-      "Show the function that a signal interrupted")
+	"Show the function that a signal interrupted")
 FIXUP(UPROBE_STEP, uprobe_step, on, USER_WALK, true,
-      "Name the program's address in the uprobes page")
+	"Name the program's address in the uprobes page")
 FIXUP(STACK_DUMP, stack_dump, on, COPY_FROM_USER, IS_ENABLED(CONFIG_X86),
-      "Undo uretprobes in perf's copy of a user stack")
+	"Undo uretprobes in perf's copy of a user stack")
 FIXUP(FAST_UNWIND, fast_unwind, on, NONE, IS_ENABLED(CONFIG_X86),
-      "Take the same stacks in fewer instructions")
+	"Take the same stacks in fewer instructions")
 FIXUP(FRAMELESS, frameless, off, USER_WALK, IS_ENABLED(CONFIG_X86_64),
-      "Walk user code that has no frame pointers")
+	"Walk user code that has no frame pointers")

@@ -15,7 +15,7 @@
 #define MAX_EVIDENCE_LINES 128
 
 struct cache_entry {
-	/* The process is in the key, or a quick sample would tell that another has the same code. */
+	/* The process is in the key, or timing would tell that another has the same code. */
 	u64 address_space;
 	struct scan_site site;
 	u64 hash;

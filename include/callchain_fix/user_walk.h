@@ -42,7 +42,7 @@ bool apply_rule(struct user_walk *walk, const struct unwind_rule *rule, enum rul
 enum step {
 	STACK_ENDS,
 	STEPPED,
-	/* The code has a record on the kernel's chain, so user_caller is done. No step was taken. */
+	/* The code has a record on the kernel's chain, so user_caller ends, with no step. */
 	SCANNING_ENDS,
 };
 

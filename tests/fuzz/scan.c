@@ -54,7 +54,7 @@ static void try_frame_rule(u8 choices)
 	if (search_frame_rule(&scan, &search))
 		use_results();
 	assert(scan.request.budget <= SEARCH_BUDGET);
-	/* The most for one unit of the budget is an instruction, or a line in search of a prologue. */
+	/* One unit of the budget is an instruction, or a line in search of a prologue. */
 	assert(fetches <= 4 * (SEARCH_BUDGET - scan.request.budget) + 8);
 }
 

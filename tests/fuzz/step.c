@@ -6,7 +6,7 @@
 
 #define HEADER 3
 #define STACK_WORDS 32
-/* A decoded instruction fetches at most three lines, and a frame's rule rests on a bounded number. */
+/* A decoded instruction fetches a few lines, and a frame's rule rests on a bounded number. */
 #define MAX_BYTES_READ ((STACK_SEARCH_BUDGET * 4 + MAX_DEPTH * 200) * CODE_LINE)
 
 /* Two bytes make a word that points into the code, the stack or the device, or a small number. */

@@ -16,6 +16,8 @@ from rig.profile import RECORD, bpftrace, perf_script
 from rig.subjects import is_subsequence
 
 FORGED_CODE = 0x10000000
+# Under the shares in docs/frameless.md by no more than a few hundred samples can vary.
+WHOLE = {"sqlite3": 0.96, "python3": 0.88, "git": 0.97, "xz": 0.98, "nginx": 0.93}
 USER_CASES = "uretprobe", "frameless", "uprobe", "signal", "stack_dump", OPTIONAL_CASE
 
 
@@ -44,9 +46,8 @@ def test_debians_programs_at_each_step(guest, record_property):
                                          in {"sqlite3, stock": stock, **loaded}.items()))
     assert exact_share(Counter(stock)) < 0.1
     for name, totals in loaded.items():
-        assert exact_share(totals) >= 0.85 and totals.total() > 5000, name
+        assert exact_share(totals) >= 0.99 and totals.total() > 5000, name
         assert totals["false"] == 0, name
-    assert exact_share(sum(loaded.values(), Counter())) >= 0.95
 
 
 @pytest.mark.kernels("6.1")
@@ -63,7 +64,7 @@ def test_perf_agrees_with_dwarf(guest, name, record_property):
     record_property("figures", f"whole: {whole} of {len(timed)}; "
                                f"equal to DWARF: {equal} of {len(pairs)}, and {cut} cut")
     assert [pair for pair in pairs if not is_subsequence(*pair)] == []
-    assert whole >= 0.7 * len(timed) and equal >= 0.7 * len(pairs) > 30
+    assert whole >= WHOLE[name] * len(timed) and equal >= WHOLE[name] * len(pairs) > 30
 
 
 @pytest.mark.kernels("7.3")

@@ -24,6 +24,10 @@ WORKLOADS = {
     "6.12-arm64": ["shapes-O2", "words-clang-O0"],
     "7.3-arm64": ["shapes-O0", "words-clang-O2"],
 }
+# Just under the shares of exact steps in libraries that docs/fixups.md gives.
+IN_LIBRARIES = {"amd64": {"words": 0.96, "words32": 0.9, "shapes": 0.935, "paths": 0.88},
+                "i386": {"words": 0.9}, "arm64": {"words": 0.999, "shapes": 0.998}}
+WITH_LAZY_BINDING = {"i386": 0.7, "arm64": 0.75}
 UNRANDOMISED_BASE = 0x555555554000
 WAITER_CALLERS = ["wait_a_little", "outer", "main"]
 BUILT = CHECKOUT / "build/workloads"
@@ -57,7 +61,7 @@ def summary(totals):
 @pytest.mark.parametrize("workload", [
     pytest.param(name, marks=pytest.mark.kernels(kernel))
     for kernel, names in WORKLOADS.items() for name in names])
-def test_every_instruction(guest, workload, record_property):
+def test_every_instruction(guest, kernel, workload, record_property):
     guest.run(insmod_unlimited())
     loaded = step(guest, workload)
     record_property("figures", f"exact: {summary(loaded)}; by frame pointers alone: "
@@ -69,19 +73,23 @@ def test_every_instruction(guest, workload, record_property):
         exact, steps = loaded["own"]
 
     assert (loaded["false"], loaded["spoiled"]) == (0, 0), loaded["harm"]
-    assert exact >= 0.99 * steps > 1000
+    program = workload.split("-")[0]
+    assert exact >= (0.99 if program == "ranks" else 0.998) * steps > 1000
     assert loaded["stock"]["own"][0] < 0.99 * loaded["own"][1]
-    assert loaded["library"][0] >= 0.8 * loaded["library"][1]
+    if program != "ranks":
+        exact, steps = loaded["library"]
+        assert exact >= IN_LIBRARIES[kernel.architecture][program] * steps > 1000
 
 
 @pytest.mark.kernels("6.1-i386", "6.1-arm64")
 @pytest.mark.slow_on("6.1-i386", "6.1-arm64")
-def test_lazy_binding_adds_no_false_frame(guest, record_property):
-    """Here the resolver's caller is not found, so there is no share to reach."""
+def test_lazy_binding_adds_no_false_frame(guest, kernel, record_property):
+    """Here the resolver's caller is not found."""
     guest.run(insmod_unlimited())
     loaded = step(guest, "words-O2", lazy=True)
     record_property("figures", f"exact: {summary(loaded)}")
     assert (loaded["false"], loaded["spoiled"]) == (0, 0), loaded["harm"]
+    assert loaded["library"][0] >= WITH_LAZY_BINDING[kernel.architecture] * loaded["library"][1]
 
 
 @pytest.mark.slow_on("5.10", "7.3")
@@ -171,5 +179,5 @@ def test_redis_system_calls_have_their_caller(guest, record_property):
         guest.run(insmod_unlimited())
         loaded = with_caller()
     record_property("figures", "stock: {} of {}, loaded: {} of {}".format(*stock, *loaded))
-    assert loaded[0] >= 0.99 * loaded[1] > 1000
+    assert loaded[0] >= 0.999 * loaded[1] > 1000
     assert stock[0] < 0.99 * stock[1]

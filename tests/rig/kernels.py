@@ -30,7 +30,7 @@ class Kernel:
     suite: str
     series: str
     architecture: str = "amd64"
-    quick: bool = False
+    quick: bool | str = False
     stress: bool | str = False
     config: list = field(default_factory=list)
     patches: list = field(default_factory=list)
@@ -183,7 +183,8 @@ def listed():
 def select(names):
     """The kernels that `names` asks for: a group, or names from the list."""
     kernels = listed()
-    groups = {"quick": lambda kernel: kernel.quick, "all": lambda kernel: kernel.stress != "only",
+    groups = {"quick": lambda kernel: kernel.quick is True, "ci": lambda kernel: kernel.quick,
+              "all": lambda kernel: kernel.stress != "only",
               "stress": lambda kernel: kernel.stress, "none": lambda kernel: False,
               "stock": lambda kernel: not kernel.config and not kernel.machine.triplet}
     if names in groups:

@@ -64,8 +64,7 @@ static noinline struct run follow_any_records(struct user_walk *walk, struct run
 	unsigned long fp, ip, target;
 
 	while (is_near_record(run.fp, run.sp, word)) {
-		if (!as_kernel &&
-		    (walk->finder.kernel_fp - run.sp < run.fp + 2 * word - run.sp ||
+		if (!as_kernel && (walk->finder.kernel_fp - run.sp < run.fp + 2 * word - run.sp ||
 				   !may_read_record(walk, run.fp, run.sp)))
 			break;
 		if (!read_user_word(&ip, run.fp + word, word) ||

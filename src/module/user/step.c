@@ -179,10 +179,10 @@ static bool kernel_record_holds(struct user_walk *walk, const struct unwind_rule
 	if ((near && (leads_on || !walk->finder.frames_to_scan)) ||
 	    !caller->ip || !may_work(&walk->finder, 3 * CHECK_WORK))
 		return true;
-	if (rule->origin.fp_is_data && !leads_on)
-		return follows_call(walk, caller);
 	if (!may_be_code(walk, caller->ip))
 		return false;
+	if (rule->origin.fp_is_data && !leads_on)
+		return follows_call(walk, caller) || may_be_record(walk, caller->fp);
 	/* A table of function pointers is on no stack, follows no call and leads to no record. */
 	return near || leads_on || !caller->fp || call_of(walk, caller, &target) != NO_CALL ||
 	       may_be_record(walk, caller->fp);
@@ -302,9 +302,10 @@ bool apply_rule(struct user_walk *walk, const struct unwind_rule *rule, enum rul
 	caller.ip = is_probed(walk) ? unprobed_return(walk, caller.location, caller.word) :
 				      caller.word;
 	caller.fp = 0;
-	caller.fp_known = is_record ?
-	fetch_word(&scan->memory, record_of(walk, &caller), &caller.fp) :
-				      evaluate(scan, rule->fp, regs, &caller.fp);
+	if (is_record)
+		caller.fp_known = fetch_word(&scan->memory, record_of(walk, &caller), &caller.fp);
+	else
+		caller.fp_known = evaluate(scan, rule->fp, regs, &caller.fp);
 	cfa_known = evaluate(scan, rule->cfa, regs, &cfa) && cfa > caller.location;
 	if ((is_record && !caller.fp_known) || (!cfa_known && !is_record && !HAS_LINK_REGISTER) ||
 	    !holds(walk, rule, source, &caller, is_record)) {
@@ -371,8 +372,7 @@ enum step step_to_caller(struct user_walk *walk)
 			return STACK_ENDS;
 		/* Reading the first page would serve only the counter, and cost a page fault. */
 		if (source == SOURCE_RECORD && frame_fp(&walk->frame) < PAGE_SIZE &&
-		    walk->stepper &&
-		    fixup_on(context, FIXUP_FAST_UNWIND))
+		    walk->stepper && fixup_on(context, FIXUP_FAST_UNWIND))
 			continue;
 		if (apply_rule(walk, rule, source))
 			break;

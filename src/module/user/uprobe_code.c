@@ -32,9 +32,8 @@ static bool read_from_file(u32 *instruction, unsigned long ip)
 	if (page && PageUptodate(page)) {
 		void *bytes = kmap_atomic(page);
 
-		read =
-			!copy_from_kernel_nofault(instruction, bytes + offset_in_page(ip),
-						  BREAKPOINT_SIZE);
+		read = !copy_from_kernel_nofault(instruction, bytes + offset_in_page(ip),
+						 BREAKPOINT_SIZE);
 		kunmap_atomic(bytes);
 	}
 	if (page)

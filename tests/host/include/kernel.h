@@ -25,7 +25,10 @@ typedef int64_t s64;
 #define __always_inline inline
 #define unlikely(condition) (condition)
 /* The host stands in for an x86-64 kernel without uprobes. */
-#define IS_ENABLED(option) (sizeof(#option) != sizeof("CONFIG_UPROBES"))
+#define ENABLED_CONFIG_X86 true
+#define ENABLED_CONFIG_X86_64 true
+#define ENABLED_CONFIG_UPROBES false
+#define IS_ENABLED(CONFIG_NAME) ENABLED_##CONFIG_NAME
 #define U8_MAX UINT8_MAX
 #define S32_MIN INT32_MIN
 #define min(one, other) ((one) < (other) ? (one) : (other))

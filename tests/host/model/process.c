@@ -77,8 +77,9 @@ struct stack walk_process(void)
 {
 	static struct path_search search;
 	static struct scan scan;
-	struct stack stack = { .context = { .spending.free = FREE_WORK(USER_ALLOWANCE), .scan =
-		&scan } };
+	struct stack stack = {
+		.context = { .spending.free = FREE_WORK(USER_ALLOWANCE), .scan = &scan },
+	};
 	struct user_walk walk = {
 		.frame = {
 			.ip = process.ip, .interrupted = true,
@@ -98,8 +99,8 @@ struct stack walk_process(void)
 	device_bytes_read = 0;
 	memory_open(&scan.memory, process.word_size, 0);
 	start_scanning(&walk);
-	for (enum step step = STEPPED; step && stack.count < MAX_DEPTH; step =
-	     step_to_caller(&walk))
+	for (enum step step = STEPPED; step && stack.count < MAX_DEPTH;
+	     step = step_to_caller(&walk))
 		if (step == STEPPED)
 			stack.frames[stack.count++] = walk.frame.ip;
 	return stack;

@@ -254,7 +254,7 @@ bool search_frame_rule(struct scan *scan, struct path_search *search)
 	}
 	if (!found)
 		scan_reset(scan);
-	/* A path from a prologue ends before the code here, which may change to give a better one. */
+	/* A path from a prologue ends before the code here, which may change and give another. */
 	else if (search->request.goal)
 		fetch_code(&scan->memory, scan->request.ip, &bytes);
 	scan->origin.guessed = found && search->request.to_body;
