@@ -29,6 +29,7 @@ struct task_struct *self_test_task __read_mostly;
 static enum hook_id tested_hook;
 static unsigned long known_caller;
 static struct refusal outcome;
+static u64 frames[1 + TEST_FRAMES];
 
 void self_test_fired(enum hook_id hook)
 {
@@ -55,9 +56,8 @@ static bool reaches_known_caller(struct perf_callchain_entry_ctx *chain, struct 
 
 void self_test_walk(enum hook_id hook, struct pt_regs *regs, const struct walk_context *outer)
 {
-	u64 buffer[1 + TEST_FRAMES] = {};
 	struct perf_callchain_entry_ctx chain = {
-		.entry = (void *)buffer, .max_stack = TEST_FRAMES,
+		.entry = (void *)frames, .max_stack = TEST_FRAMES,
 	};
 	struct walk_context context = {
 		.mode = MODE_SELF_TEST, .scan = outer->scan, .user = outer->user,
@@ -66,6 +66,7 @@ void self_test_walk(enum hook_id hook, struct pt_regs *regs, const struct walk_c
 
 	if (hook != tested_hook || !context.scan)
 		return;
+	chain.entry->nr = 0;
 	if (compare_walks(hook, &chain, regs, &context) == WALKS_DIFFER)
 		outcome = walks_differ;
 	else if (hook == HOOK_KERNEL_WALK && !reaches_known_caller(&chain, regs, &context))
