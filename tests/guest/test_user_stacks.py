@@ -137,9 +137,10 @@ def test_uprobe_in_libc_names_the_direct_caller(guest):
 @pytest.mark.kernels("7.3")
 def test_32_bit_system_calls_reach_main(guest):
     guest.run(f"{insmod_unlimited()}; {RECORD} -g -e context-switches/period=1/ waiter32")
-    waits = [stack for stack in perf_script_stacks(guest)
+    stacks = perf_script_stacks(guest)
+    waits = [stack for stack in stacks
              if "syscall" in stack or any("nanosleep" in name for name in stack)]
-    assert any("syscall" in stack for stack in waits) and len(waits) >= 2
+    assert any("syscall" in stack for stack in waits) and len(waits) >= 2, stacks
     for stack in waits:
         assert stack[stack.index("main") - 2:][:3] == WAITER_CALLERS, stack
 

@@ -7,7 +7,8 @@
 
 __attribute__((noipa)) int wait_a_little(void)
 {
-	struct timespec moment = { 0, 20000000 };
+	/* Longer than the other emulated CPU's turn, in which a wait could end before it sleeps. */
+	struct timespec moment = { 0, 400000000 };
 	int word = 0;
 
 	nanosleep(&moment, NULL);
