@@ -84,6 +84,7 @@ def sharing(tracer, kind, *kernels):
     sharing(kprobes, "kprobe"), sharing(kprobes, "kretprobe"),
     sharing(bpf, "fentry", "6.1", "6.12", "7.3"), sharing(bpf, "fexit", "6.1", "6.12", "7.3"),
 ])
+@pytest.mark.slow_on("5.10")
 def test_tracer_shares_the_functions(guest, tracer, kind, first):
     if first == "module":
         guest.run(insmod())
@@ -170,6 +171,7 @@ def test_kprobes_switched_off(guest):
 
 
 @pytest.mark.kernels("5.10", "7.3")
+@pytest.mark.slow_on("5.10", "7.3")
 def test_lockdown(guest):
     """It refuses an unsigned module. One that is loaded can still attach and test its hooks."""
     guest.run(f"""

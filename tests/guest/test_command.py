@@ -74,7 +74,7 @@ def test_without_root_it_says_so(guest):
     assert "not root" in outcome.stderr
 
 
-@pytest.mark.slow_on("5.10")
+@pytest.mark.slow_on("5.10", "7.3")
 def test_killed_check_leaves_nothing(guest):
     before = guest.run(TRACES)
     # The case tests a lock twice to learn the truth, and then with its program attached.
@@ -87,6 +87,7 @@ def test_killed_check_leaves_nothing(guest):
     assert guest.run(TRACES) == before
 
 
+@pytest.mark.slow_on("5.10", "7.3")
 def test_under_lockdown_it_says_so(guest):
     guest.run("""
         busybox mount -t securityfs none /sys/kernel/security

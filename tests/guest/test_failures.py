@@ -42,6 +42,7 @@ def test_memory_is_given_back(guest):
     assert large_blocks(guest, f"{insmod()}; rmmod callchain_fix") == (2, 0)
 
 
+@pytest.mark.slow_on("5.10", "7.3")
 def test_text_stays_if_a_hook_cannot_be_removed(guest):
     guest.run(f"""
         {insmod()}; {sabotage("unregister_ftrace_function", -19)}

@@ -97,6 +97,7 @@ def stacks_in_recursion(guest, event):
 
 
 @pytest.mark.kernels("5.10", "6.1", "6.12", "7.3", "fp")
+@pytest.mark.slow_on("5.10")
 def test_real_recursion_is_kept(guest):
     guest.run(f"insmod bin/recursion.ko; {insmod()}")
     stacks = stacks_in_recursion(guest, "sched:sched_switch")
@@ -108,6 +109,7 @@ def test_real_recursion_is_kept(guest):
 @pytest.mark.kernels("6.12", "7.3", "fp")
 @pytest.mark.parametrize("place, depths", [("recurse", [1, 2, 3, 4]),
                                            ("recurse%return", [3, 2, 1, 0])])
+@pytest.mark.slow_on("7.3")
 def test_fprobe_event_has_each_frame_once(guest, kernel, place, depths):
     def seen_depths():
         return [stack.index("set_depth") for stack in stacks_in_recursion(guest, "fprobes:test")]

@@ -94,7 +94,7 @@ def test_frame_pointers_lose_no_frame(guest, program, steps, record_property):
 
 
 @pytest.mark.kernels("amd64")
-@pytest.mark.slow_on("5.10", "legacy")
+@pytest.mark.slow_on("5.10", "legacy", "7.3")
 def test_other_user_stacks_stay_right(guest):
     cases = [case for case in cases_of(CLI) if case.startswith(USER_CASES)]
     guest.run(insmod_unlimited(frameless=1))

@@ -55,9 +55,9 @@ def compare_profiles(guest, tracer, record_property):
     return stock
 
 
-@pytest.mark.slow_on("5.10")
 @pytest.mark.kernels("5.10", "7.3")
 @pytest.mark.parametrize("mode", FUNCLATENCY)
+@pytest.mark.slow_on("5.10", "7.3")
 def test_profile_under_funclatency(guest, kernel, mode, record_property):
     tracer = guest.background(f"stdbuf -oL {FUNCLATENCY[mode]}", until="grep Tracing $output")
     stock = compare_profiles(guest, tracer, record_property)

@@ -27,6 +27,7 @@ def test_perf_record_under_uretprobes(guest):
         assert spinning_stacks() == TRUE_CALLERS
 
 
+@pytest.mark.slow_on("5.10")
 def test_running_bpftrace_gets_repaired_stacks(guest, kernel):
     program = RETURN_PROBES + f"""
         uretprobe:{CALLS}:set_name {{ printf("%s", ustack(4)); }}

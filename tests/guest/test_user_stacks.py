@@ -125,6 +125,7 @@ def waiter_function(frame):
 
 
 @pytest.mark.kernels(*STOCK)
+@pytest.mark.slow_on("7.3")
 def test_uprobe_in_libc_names_the_direct_caller(guest):
     with bpftrace(guest, """uprobe:/usr/lib/x86_64-linux-gnu/libc.so.6:nanosleep
                             /comm == "waiter"/ { printf("%s", ustack(4)); }""") as stacks:
@@ -145,8 +146,8 @@ def test_32_bit_system_calls_reach_main(guest):
         assert stack[stack.index("main") - 2:][:3] == WAITER_CALLERS, stack
 
 
-@pytest.mark.slow_on("5.10")
 @pytest.mark.kernels("5.10", "7.3")
+@pytest.mark.slow_on("5.10", "7.3")
 def test_dwarf_unwinds_past_uretprobes(guest):
     def stacks():
         guest.run(f"{RECORD} --call-graph dwarf,1024 -e cpu-clock:u -F 100 calls")
