@@ -70,7 +70,7 @@ def test_without_an_allowance_no_right_stack_is_spoiled(guest, kernel):
         found = check(guest, *cases)
     finally:
         guest.run(f"busybox umount {SYSFS}/exempt")
-    assert len(found) >= 4
+    assert len(found) == len(cases) > 0
     assert {name: case for name, case in found.items() if case["result"] != "right"} == {}
 
 

@@ -14,6 +14,7 @@
 
 #include "stress.h"
 
+#define UNDISTURBED_STACKS 200
 #define USAGE "usage: stress SEED SLOWNESS LOADS TOGGLES STACKS STACKS_OF_EACH_SOURCE FIXUP..."
 #define MAX_FIXUPS 32
 #define RACING_TOGGLES 2
@@ -91,7 +92,10 @@ static void stay_loaded(bool dry_run, long toggles, long stacks, long stacks_of_
 {
 	long before[SOURCE_COUNT];
 
-	load_module("callchain_fix", dry_run ? "dry_run=1" : "");
+	load_module("callchain_fix", dry_run ? "dry_run=1 frameless=1" : "");
+	/* The writers choose at random, so each policy of the user walk first gets a turn. */
+	while (read_counter(".", "stacks") < UNDISTURBED_STACKS)
+		watch_workers();
 	for (int i = 0; i < SOURCE_COUNT; i++)
 		before[i] = shared->stacks[i];
 

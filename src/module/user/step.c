@@ -202,7 +202,8 @@ static bool other_record_holds(struct user_walk *walk, const struct caller *call
 /* Even a read can harm a device, so any page but that of sp must prove to be memory. */
 static bool may_be_stack(unsigned long address, unsigned long sp)
 {
-	return address >= sp &&
+	/* On arm64, Go keeps its frame record one word below sp. */
+	return address + (HAS_LINK_REGISTER ? sizeof(long) : 0) >= sp &&
 	       (!((address ^ (sp - 1)) & PAGE_MASK) || user_page_kind(address) >= PAGE_IS_DATA);
 }
 
