@@ -156,12 +156,12 @@ static void compare_file(const char *path)
 }
 
 /* A wrong rule is not yet a false frame: the walk still wants a return address in its slot. */
-static void test_library(const char *path)
+static void test_library(const char *path, unsigned int right_for_a_wrong)
 {
 	compare_file(path);
 	EXPECT(totals[RIGHT] > 1000);
 	EXPECT(totals[NO_RULE] < totals[RIGHT] / 20);
-	EXPECT(totals[WRONG] < totals[RIGHT] / 500);
+	EXPECT(totals[WRONG] < totals[RIGHT] / right_for_a_wrong);
 }
 
 /* The code at an entry is hidden by a breakpoint, and the function before it never returns. */
@@ -184,8 +184,8 @@ int main(int argc, char **argv)
 	elf_version(EV_CURRENT);
 	if (argc == 1) {
 		test_entry_is_not_the_previous_body();
-		test_library(LIBRARIES "libc.so.6");
-		test_library(LIBRARIES "libdw.so.1");
+		test_library(LIBRARIES "libc.so.6", 900);
+		test_library(LIBRARIES "libdw.so.1", 500);
 	}
 	for (int i = 1; i < argc; i++) {
 		compare_file(argv[i]);
