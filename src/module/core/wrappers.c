@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * What runs in place of the kernel's functions. Everything from here down runs in any context,
- * NMI included: it takes no lock, allocates nothing, and never sleeps, faults or prints.
+ * NMI included: it waits for no lock, allocates nothing, and never sleeps or prints.
  */
 #include <linux/moduleparam.h>
 

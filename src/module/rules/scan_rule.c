@@ -79,7 +79,7 @@ static void charge(struct rule_finder *finder, unsigned int decoded)
 }
 
 static noinline bool scan_and_keep(struct rule_finder *finder, const struct scan_site *site,
-			  struct unwind_rule *rule)
+				   struct unwind_rule *rule)
 {
 	struct memory *memory = memory_of(finder);
 	struct rule_cache *cache = finder->cache;
