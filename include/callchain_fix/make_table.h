@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Makes the unwind table of an ELF file, whose every byte may be hostile and may change. */
+#ifndef CALLCHAIN_FIX_MAKE_TABLE_H
+#define CALLCHAIN_FIX_MAKE_TABLE_H
+
+#include <callchain_fix/table.h>
+
+/* A table, or why the file has none. */
+enum table_verdict {
+	TABLE_MADE,
+	/* No ELF file for this architecture, or one without .eh_frame. */
+	REFUSED_NO_UNWIND_DATA,
+	REFUSED_MALFORMED,
+	REFUSED_TOO_LARGE,
+	REFUSED_NO_MEMORY,
+	REFUSED_UNREADABLE,
+	/* These two are given before the file is read. */
+	REFUSED_FILE_SYSTEM,
+	REFUSED_WRITABLE,
+	VERDICT_COUNT
+};
+
+/* The kernel and the host's tests each supply this type, and the three functions after it. */
+struct table_source;
+
+/* Copies all @size bytes. Each call looks up a page, so read hundreds of bytes at a time. */
+bool source_read(struct table_source *source, u64 offset, void *to, size_t size);
+/* To be called at least once in 100 microseconds of work. It may sleep. With false, give up. */
+bool source_yield(struct table_source *source);
+/* Not cleared, and NULL if there is no memory. kvfree() takes it back. */
+void *table_alloc(size_t size);
+
+/*
+ * A table that would be larger than @room is REFUSED_NO_MEMORY, and a failed read or yield is
+ * REFUSED_UNREADABLE. The caller frees *@table, which is set only with TABLE_MADE.
+ */
+enum table_verdict make_table(struct table_source *source, u64 file_size, size_t room,
+			      struct unwind_table **table);
+
+#endif
