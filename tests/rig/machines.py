@@ -45,7 +45,8 @@ ONLY_X86_64 = "unsupported", f"{ABSENT}it reads only the code of x86-64"
 AMD64 = Machine("amd64", "amd64", f"qemu-system-x86_64 {PC} -cpu max,la57=off", PC_OPTIONS,
                 "trixie", ("linux-perf", "bpftrace", "libbpf-tools", "redis-server", "sqlite3",
                            "python3-minimal", "git", "xz-utils", "nginx", "nodejs", "perl",
-                           "luajit", "postgresql", "php-cli", "default-jre-headless"))
+                           "luajit", "postgresql", "php-cli", "default-jre-headless", "openssl",
+                           "cpp"))
 # The root of the next two is also the cross compiler's. The i386 kernel warns about two of QEMU's
 # AMD processors, and has its BPF JIT off by default.
 I386 = Machine("i386", "686-pae", f"qemu-system-i386 {PC} -cpu max,vendor=GenuineIntel",
