@@ -50,6 +50,10 @@ class Kernel:
     def has_kasan(self):
         return "legacy.config" in self.config
 
+    @property
+    def has_ubsan(self):
+        return "legacy.config" in self.config
+
     def gets_wrong(self, case):
         return any(fnmatch(case, pattern) for pattern in self.wrong)
 
@@ -148,7 +152,8 @@ class Kernel:
     def module(self):
         def build(work):
             say(f"{self.name}: building the module for {self.release}")
-            self.run_with_headers('make -C "$KDIR" M="$PWD" modules', work)
+            checks = "UBSAN_SANITIZE=y" if self.has_ubsan else ""
+            self.run_with_headers(f'make -C "$KDIR" M="$PWD" {checks} modules', work)
             # As DKMS does. A guest takes seconds to read the rest.
             run(self.machine.tool("strip"), "--strip-debug", work / "callchain_fix.ko")
 
