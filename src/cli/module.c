@@ -15,8 +15,6 @@
 #include "module.h"
 #include "output.h"
 
-#define MODULE_FILES "/sys/kernel/callchain_fix"
-
 static void read_text(const char *directory, const char *name, char *text, size_t room)
 {
 	char path[PATH_MAX];
@@ -81,9 +79,53 @@ static void read_scan_limit(struct module_state *module)
 	module->limited = read_count(MODULE_FILES, "limited");
 }
 
+static int is_visible(const struct dirent *entry)
+{
+	return entry->d_name[0] != '.';
+}
+
+static void read_refusals(struct table_state *tables)
+{
+	struct dirent **entries;
+	int count = scandir(TABLE_FILES "/refused", &entries, is_visible, alphasort);
+
+	if (count >= 0)
+		tables->refusals = calloc(count, sizeof(*tables->refusals));
+	if (!tables->refusals)
+		err(EXIT_NOT_RUN, "cannot read " TABLE_FILES "/refused");
+
+	tables->refusal_count = count;
+	for (int i = 0; i < count; i++) {
+		struct refusal *refusal = &tables->refusals[i];
+
+		snprintf(refusal->reason, sizeof(refusal->reason), "%s", entries[i]->d_name);
+		make_printable(refusal->reason, sizeof(refusal->reason));
+		refusal->count = read_count(TABLE_FILES "/refused", entries[i]->d_name);
+		free(entries[i]);
+	}
+	free(entries);
+}
+
+static void read_tables(struct module_state *module)
+{
+	struct table_state *tables = &module->tables;
+
+	module->has_tables = !access(MODULE_PARAMETERS "/table_memory", F_OK);
+	if (!module->has_tables)
+		return;
+	tables->memory_mib = read_count(MODULE_PARAMETERS, "table_memory");
+	tables->files = read_count(TABLE_FILES, "files");
+	tables->bytes = read_count(TABLE_FILES, "bytes");
+	tables->pending = read_count(TABLE_FILES, "pending");
+	tables->made = read_count(TABLE_FILES, "made");
+	tables->evicted = read_count(TABLE_FILES, "evicted");
+	tables->lock_busy = read_count(TABLE_FILES, "lock_busy");
+	read_refusals(tables);
+}
+
 static int is_fixup(const struct dirent *entry)
 {
-	return entry->d_type == DT_DIR && entry->d_name[0] != '.';
+	return entry->d_type == DT_DIR && is_visible(entry);
 }
 
 struct module_state module_read(void)
@@ -104,6 +146,7 @@ struct module_state module_read(void)
 	module.stacks = read_count(MODULE_FILES, "stacks");
 	read_dry_run(&module);
 	read_scan_limit(&module);
+	read_tables(&module);
 	module.fixup_count = count;
 	for (int i = 0; i < count; i++) {
 		read_fixup(entries[i]->d_name, &module.fixups[i]);

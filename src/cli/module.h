@@ -8,6 +8,8 @@
 #include <stdint.h>
 
 #define MODULE_PARAMETERS "/sys/module/callchain_fix/parameters"
+#define MODULE_FILES "/sys/kernel/callchain_fix"
+#define TABLE_FILES MODULE_FILES "/unwind_tables"
 #define LOAD_COMMAND "modprobe callchain_fix"
 
 struct fixup_state {
@@ -15,12 +17,25 @@ struct fixup_state {
 	uint64_t repaired, gave_up;
 };
 
+struct refusal {
+	char reason[NAME_MAX + 1];
+	uint64_t count;
+};
+
+struct table_state {
+	uint64_t memory_mib, files, bytes, pending, made, evicted, lock_busy;
+	/* In order of reason. */
+	struct refusal *refusals;
+	unsigned int refusal_count;
+};
+
 struct module_state {
 	bool loaded, dry_run;
-	/* An older module has no scan_limit, and so none is reported. */
-	bool has_scan_limit;
+	/* An older module lacks these, and then they are not reported. */
+	bool has_scan_limit, has_tables;
 	char version[64];
 	uint64_t stacks, compared, mismatched, scan_limit, limited;
+	struct table_state tables;
 	/* In order of name. The module may be newer than the command, and have more. */
 	struct fixup_state *fixups;
 	unsigned int fixup_count;

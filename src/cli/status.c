@@ -17,6 +17,10 @@
 	for (const struct fixup_state *fixup = (module)->fixups; \
 	     fixup < (module)->fixups + (module)->fixup_count; fixup++)
 
+#define for_each_refusal(refusal, tables) \
+	for (const struct refusal *refusal = (tables)->refusals; \
+	     refusal < (tables)->refusals + (tables)->refusal_count; refusal++)
+
 static bool is_refused(const struct fixup_state *fixup)
 {
 	/* What no host of an architecture can have is no trouble of this one. */
@@ -29,6 +33,24 @@ static enum colour colour_of(const struct fixup_state *fixup)
 	if (is_refused(fixup))
 		return RED;
 	return in_state(fixup, "active") ? GREEN : in_state(fixup, "off") ? YELLOW : PLAIN;
+}
+
+static void print_unwind_tables(const struct table_state *tables)
+{
+	unsigned int shown = 0;
+
+	printf("\nUnwind tables: %" PRIu64 " held, in %" PRIu64 " bytes; table_memory is %" PRIu64
+	       " MiB.\n", tables->files, tables->bytes, tables->memory_mib);
+	printf("Pending: %" PRIu64 "; made: %" PRIu64 "; evicted: %" PRIu64
+	       "; lookups that met a busy lock: %" PRIu64 ".\n",
+	       tables->pending, tables->made, tables->evicted, tables->lock_busy);
+	fputs("Files refused:", stdout);
+	for_each_refusal(refusal, tables)
+		if (refusal->count)
+			printf("%s %" PRIu64 " %s", shown++ ? "," : "", refusal->count,
+			       refusal->reason);
+	puts(shown ? "." : " none.");
+	puts("Root can read the files' names in " TABLE_FILES "/names.");
 }
 
 static void print_table(const struct module_state *module)
@@ -55,6 +77,25 @@ static void print_table(const struct module_state *module)
 		printf(" %12" PRIu64 " %12" PRIu64 "%s%s\n", fixup->repaired, fixup->gave_up,
 		       *fixup->reason ? "  " : "", fixup->reason);
 	}
+	if (module->has_tables)
+		print_unwind_tables(&module->tables);
+}
+
+static void add_unwind_tables(struct json_object *report, const struct table_state *tables)
+{
+	struct json_object *object = json_object_new_object(), *refused = json_object_new_object();
+
+	add_count(report, "table_memory", tables->memory_mib);
+	json_object_object_add(report, "unwind_tables", object);
+	add_count(object, "files", tables->files);
+	add_count(object, "bytes", tables->bytes);
+	add_count(object, "pending", tables->pending);
+	add_count(object, "made", tables->made);
+	add_count(object, "evicted", tables->evicted);
+	add_count(object, "lock_busy", tables->lock_busy);
+	json_object_object_add(object, "refused", refused);
+	for_each_refusal(refusal, tables)
+		add_count(refused, refusal->reason, refusal->count);
 }
 
 static void add_details(struct json_object *report, const struct module_state *module)
@@ -70,6 +111,8 @@ static void add_details(struct json_object *report, const struct module_state *m
 		add_count(report, "scan_limit", module->scan_limit);
 		add_count(report, "limited", module->limited);
 	}
+	if (module->has_tables)
+		add_unwind_tables(report, &module->tables);
 	fixups = add_array(report, "fixups");
 	for_each_fixup(fixup, module) {
 		struct json_object *object = append_object(fixups);
@@ -119,6 +162,23 @@ static void print_single(const char *metric, const char *help, uint64_t value)
 	print_sample(metric, LABELS(NULL), value);
 }
 
+static void print_table_metrics(const struct table_state *tables)
+{
+	print_single("table_memory_bytes", "The most that unwind tables may take.",
+		     tables->memory_mib << 20);
+	print_single("table_files", "Files whose unwind tables are held.", tables->files);
+	print_single("table_bytes", "The memory that unwind tables take.", tables->bytes);
+	print_single("tables_pending", "Tables asked for and not yet made.", tables->pending);
+	print_single("tables_made_total", "Tables made.", tables->made);
+	print_single("tables_evicted_total", "Tables evicted.", tables->evicted);
+	print_single("table_lock_busy_total", "Lookups that could not have a process's mmap lock.",
+		     tables->lock_busy);
+	describe("tables_refused_total", "Files that were refused a table.");
+	for_each_refusal(refusal, tables)
+		print_sample("tables_refused_total", LABELS("reason", refusal->reason),
+			     refusal->count);
+}
+
 static void print_metrics(const struct module_state *module)
 {
 	print_single("loaded", "Whether the module is loaded.", module->loaded);
@@ -137,6 +197,8 @@ static void print_metrics(const struct module_state *module)
 		print_single("limited_total", "Walks that scan_limit has denied a slow path.",
 			     module->limited);
 	}
+	if (module->has_tables)
+		print_table_metrics(&module->tables);
 
 	describe("fixup_info", "The state of a fixup, and its reason.");
 	for_each_fixup(fixup, module)

@@ -22,6 +22,17 @@ FILES = {
         "future/repaired": 0, "future/gave_up": 0,
     }.items()},
 }
+TABLES = "kernel/callchain_fix/unwind_tables"
+TABLE_COUNTS = {"files": 12, "bytes": 345678, "pending": 1, "made": 17, "evicted": 5,
+                "lock_busy": 9}
+REFUSALS = {"future": 3, "malformed": 0, "no_unwind_data": 8}
+WITH_TABLES = FILES | {
+    "module/callchain_fix/parameters/table_memory": 4096,
+    **{f"{TABLES}/{name}": value for name, value in {
+        "state": "active", "reason": "", "repaired": 6, "gave_up": 0, **TABLE_COUNTS,
+        "names": "table 345678 1000 /home/secret"}.items()},
+    **{f"{TABLES}/refused/{reason}": count for reason, count in REFUSALS.items()},
+}
 HOSTILE = '"a\\b"\n\x1b[2J\xff} 1'
 SHOWN = r'"a\b"\x0a\x1b[2J\xff} 1'
 
@@ -102,6 +113,45 @@ def test_scan_limit_is_shown_if_the_module_has_one(status, tmp_path):
     assert promtool(metrics, tmp_path) == ""
     assert {"callchain_fix_scan_limit_percent 2", "callchain_fix_limited_total 9"} <= set(
         metrics.splitlines())
+
+
+def test_unwind_tables_in_text(status):
+    done = status(WITH_TABLES)
+    assert done.returncode == 0
+    assert done.stdout.split("\n\n")[-1] == f"""\
+Unwind tables: 12 held, in 345678 bytes; table_memory is 4096 MiB.
+Pending: 1; made: 17; evicted: 5; lookups that met a busy lock: 9.
+Files refused: 3 future, 8 no_unwind_data.
+Root can read the files' names in /sys/{TABLES}/names.
+"""
+    none = {f"{TABLES}/refused/{reason}": 0 for reason in REFUSALS}
+    assert "Files refused: none.\n" in status(WITH_TABLES | none).stdout
+
+
+def test_unwind_tables_in_json(status):
+    report = json.loads(status(WITH_TABLES, "--json").stdout)
+    assert report["table_memory"] == 4096
+    assert report["unwind_tables"] == TABLE_COUNTS | {"refused": REFUSALS}
+    assert [fixup["name"] for fixup in report["fixups"]] == ["future", "unwind_tables", "uretprobe"]
+
+
+def test_unwind_tables_in_prometheus(status, tmp_path):
+    metrics = status(WITH_TABLES, "--prometheus").stdout
+    assert promtool(metrics, tmp_path) == ""
+    assert [line.removeprefix("callchain_fix_") for line in metrics.splitlines()
+            if line.startswith("callchain_fix_table")] == [
+        f"table_memory_bytes {2**32}", "table_files 12", "table_bytes 345678", "tables_pending 1",
+        "tables_made_total 17", "tables_evicted_total 5", "table_lock_busy_total 9",
+        *(f'tables_refused_total{{reason="{name}"}} {count}' for name, count in REFUSALS.items())]
+
+
+def test_reason_of_a_refusal_stays_text(status, tmp_path):
+    files = WITH_TABLES | {f"{TABLES}/refused/{os.fsdecode(HOSTILE.encode('latin-1'))}": 4}
+    assert f"4 {SHOWN}," in status(files).stdout
+    assert json.loads(status(files, "--json").stdout)["unwind_tables"]["refused"][SHOWN] == 4
+    metrics = status(files, "--prometheus").stdout
+    assert f"{{reason={json.dumps(SHOWN)}}} 4\n" in metrics
+    assert promtool(metrics, tmp_path) == ""
 
 
 def test_not_loaded(status, tmp_path):
