@@ -30,11 +30,13 @@ $(CLI_BUILD)/cli/%.bpf.o: src/cli/bpf/%.bpf.c $(cli_headers)
 	@mkdir -p $(@D)
 	$(CLANG) -target bpf -O2 -g -Wall -DFOR_$(cli_machine) $(asm_headers) -c $< -o $@
 
+# With unwind data, a table would take the steps that are meant to test the other fixups.
 $(victim_widths:%=$(CLI_BUILD)/cli/victim%): $(CLI_BUILD)/cli/victim%: \
-		src/cli/victim/victim.c $(cli_headers)
+		src/cli/victim/victim.c $(cli_headers) src/cli/cli.mk
 	@mkdir -p $(@D)
 	$(CC) -O0 -Wall -fno-omit-frame-pointer -fno-stack-protector $(victim_flags) \
-		-fno-pie -no-pie -static -nostdlib $< -o $@
+		-fno-asynchronous-unwind-tables -fno-unwind-tables -fno-pie -no-pie \
+		-static -nostdlib $< -o $@
 
 $(CLI_BUILD)/cli/%.o: src/cli/%.c $(cli_headers) dkms.conf
 	@mkdir -p $(@D)
