@@ -134,4 +134,5 @@ build/workloads/waiter build/workloads/waiter32: tests/workloads/waiter.c
 
 test-programs: build/workloads/waiter build/workloads/waiter32
 
+include tests/tables.mk
 include tests/truth.mk

@@ -5,6 +5,19 @@
 
 #include <callchain_fix/table.h>
 
+/* A file past one of these limits is REFUSED_TOO_LARGE. */
+#define MAX_SEGMENTS 64
+/* From the first executable byte of the file to the last. */
+#define MAX_TEXT_SIZE (1U << 30)
+/* Text and unwind data lie below this offset. */
+#define MAX_FILE_OFFSET 0xffff0000U
+#define MAX_EH_FRAME_SIZE (128U << 20)
+#define MAX_FDES (4U << 20)
+/* The rows, while they are being collected. */
+#define MAX_DRAFT_SIZE (128U << 20)
+/* A table may be larger than the text by this much. */
+#define TABLE_SIZE_FLOOR (64U << 10)
+
 /* A table, or why the file has none. */
 enum table_verdict {
 	TABLE_MADE,
@@ -33,6 +46,9 @@ void *table_alloc(size_t size);
 /*
  * A table that would be larger than @room is REFUSED_NO_MEMORY, and a failed read or yield is
  * REFUSED_UNREADABLE. The caller frees *@table, which is set only with TABLE_MADE.
+ *
+ * Besides the table, this takes up to 1 MiB and a draft. A draft that would be larger than
+ * 8 times @room, plus 64 KiB, is REFUSED_NO_MEMORY too.
  */
 enum table_verdict make_table(struct table_source *source, u64 file_size, size_t room,
 			      struct unwind_table **table);

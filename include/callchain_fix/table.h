@@ -39,25 +39,67 @@ struct unusual_rule {
 	struct register_rule cfa, sp, return_address, fp, base;
 };
 
-/* One allocation of @size bytes, which never changes. */
+#define TABLE_BUCKET_SIZE 256
+/* The commonest rules of a file have numbers below this, which fit into one row. */
+#define TABLE_SHORT_RULES 192
+
+/*
+ * A rule holds from its row's offset to the next row's, which may lie in a later bucket. A rarer
+ * rule takes two rows of one offset: the low byte of its number, and then the high one.
+ */
+struct table_row {
+	u8 offset_in_bucket;
+	u8 rule;
+};
+
+/* One allocation of @size bytes, which never changes or moves. Rule 0 is TABLE_NO_RULE. */
 struct unwind_table {
 	u32 size;
 	/* Of the code: 4 or 8. */
 	u32 word_size;
+	/* The part of the file that the buckets cover. Both are multiples of their size. */
+	unsigned long start, length;
+	/* In the file, the largest stretch of text that no FDE covers. Its size may be 0. */
+	unsigned long gap_start, gap_size;
+	const struct table_row *rows;
+	const struct table_rule *rules;
+	const struct unusual_rule *unusual_rules;
+	/* For each bucket, and for one more, the last row before it. */
+	u32 row_before[];
 };
 
 /* @offset is in the file, and may be any number. */
 static __always_inline struct table_rule table_rule_at(const struct unwind_table *table,
 							unsigned long offset)
 {
-	return (struct table_rule){};
+	const struct table_row *rows = table->rows;
+	unsigned long low, high, number;
+
+	offset -= table->start;
+	if (unlikely(offset >= table->length))
+		return (struct table_rule){};
+
+	low = table->row_before[offset / TABLE_BUCKET_SIZE];
+	high = table->row_before[offset / TABLE_BUCKET_SIZE + 1];
+	while (low < high) {
+		unsigned long middle = (low + high + 1) / 2;
+
+		if (rows[middle].offset_in_bucket <= (u8)offset)
+			low = middle;
+		else
+			high = middle - 1;
+	}
+	number = rows[low].rule;
+	if (unlikely(number >= TABLE_SHORT_RULES))
+		number = (number - TABLE_SHORT_RULES) << BITS_PER_BYTE | rows[low - 1].rule;
+	return table->rules[number];
 }
 
 /* @rule is a TABLE_UNUSUAL of this table. */
 static inline const struct unusual_rule *unusual_rule_of(const struct unwind_table *table,
 							  struct table_rule rule)
 {
-	return NULL;
+	return &table->unusual_rules[rule.offset];
 }
 
 #endif

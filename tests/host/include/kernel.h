@@ -30,8 +30,13 @@ typedef int64_t s64;
 #define ENABLED_CONFIG_UPROBES false
 #define IS_ENABLED(CONFIG_NAME) ENABLED_##CONFIG_NAME
 #define U8_MAX UINT8_MAX
+#define U32_MAX UINT32_MAX
 #define S32_MIN INT32_MIN
 #define min(one, other) ((one) < (other) ? (one) : (other))
+#define max(one, other) ((one) > (other) ? (one) : (other))
+#define min_t(type, one, other) min((type)(one), (type)(other))
+#define round_down(number, to) ((number) & ~((__typeof__(number))(to) - 1))
+#define round_up(number, to) round_down((number) + (to) - 1, to)
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 #define BIT(number) (1UL << (number))
 #define TASK_SIZE_MAX ((1UL << 47) - 4096)
@@ -52,6 +57,11 @@ static inline u32 hash_32(u32 value, unsigned int bits)
 	return value * GOLDEN_RATIO_32 >> (32 - bits);
 }
 
+static inline s64 sign_extend64(u64 value, int sign_bit)
+{
+	return (s64)(value << (63 - sign_bit)) >> (63 - sign_bit);
+}
+
 static inline u64 rol64(u64 value, unsigned int bits)
 {
 	return value << bits | value >> (64 - bits);
@@ -64,6 +74,7 @@ struct return_instance {
 };
 
 /* A test that needs these defines them. */
+void kvfree(const void *address);
 bool virt_addr_valid(const void *address);
 long copy_from_kernel_nofault(void *to, const void *from, size_t size);
 

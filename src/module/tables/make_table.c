@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The steps from an ELF file to its table. The work is linear in the bytes that are read, apart
+ * from two bounded parts: a word for each bucket of text, and the rows of a PLT's expression.
+ */
+#include <linux/mm.h>
+#include <linux/slab.h>
+#include <linux/string.h>
+
+#include <callchain_fix/cfi.h>
+
+/* A longer one is left to its CFI. */
+#define MAX_PLT_SIZE (16U << 20)
+
+/* These spans come first, so each one stands in for the linker's FDE of the same offset. */
+static void read_plts(struct table_parser *parser)
+{
+	const struct elf_file *elf = &parser->elf;
+	const struct extent *plt;
+
+	for (plt = elf->plts; plt < elf->plts + elf->plt_count; plt++) {
+		if (!plt->size || plt->size > MAX_PLT_SIZE)
+			continue;
+		reader_seek(&parser->reader, plt->offset, plt->size);
+		begin_span(&parser->draft, plt->offset);
+		if (add_plt_rows(&parser->draft, &parser->reader))
+			end_span(&parser->draft);
+	}
+}
+
+static struct unwind_table *parse(struct table_parser *parser)
+{
+	struct table_draft *draft = &parser->draft;
+	struct table_job *job = &parser->job;
+	u32 last_plt;
+
+	if (!read_elf_file(&parser->elf, &parser->reader, &parser->side_reader))
+		return NULL;
+	draft_init(draft, job);
+	if (refused(job))
+		return NULL;
+	read_plts(parser);
+	if (refused(job))
+		return NULL;
+	last_plt = draft->spans.last;
+	read_eh_frame(parser);
+	if (draft->spans.last == last_plt)
+		refuse(job, REFUSED_NO_UNWIND_DATA);
+	return refused(job) ? NULL : encode_table(draft, &parser->elf);
+}
+
+enum table_verdict make_table(struct table_source *source, u64 file_size, size_t room,
+			      struct unwind_table **table)
+{
+	struct table_parser *parser = table_alloc(sizeof(*parser));
+	enum table_verdict verdict;
+	struct unwind_table *made;
+
+	if (!parser)
+		return REFUSED_NO_MEMORY;
+	memset(parser, 0, sizeof(*parser));
+	parser->job = (struct table_job){ .source = source, .file_size = file_size, .room = room };
+	parser->machine.draft = &parser->draft;
+	reader_init(&parser->reader, &parser->job);
+	reader_init(&parser->side_reader, &parser->job);
+
+	made = parse(parser);
+	if (made)
+		*table = made;
+	verdict = parser->job.verdict;
+	draft_free(&parser->draft);
+	kvfree(parser);
+	return verdict;
+}
