@@ -58,7 +58,7 @@ static inline u32 *draft_word(const struct table_draft *draft, u32 place)
 	return &draft->chunks[place / WORDS_PER_CHUNK][place % WORDS_PER_CHUNK];
 }
 
-static inline u32 next_node(const struct table_draft *draft, u32 node)
+static inline u32 node_after(const struct table_draft *draft, u32 node)
 {
 	return *draft_word(draft, node);
 }

@@ -80,7 +80,7 @@ static void sort_by_byte(struct table_draft *draft, struct node_list *list, unsi
 	u32 node;
 
 	memset(draft->bins, 0, sizeof(draft->bins));
-	for (node = list->first; node; node = next_node(draft, node)) {
+	for (node = list->first; node; node = node_after(draft, node)) {
 		if (!take_steps(draft->job, 1))
 			return;
 		join(draft, &draft->bins[(u8)(node_key(draft, node) >> shift)], node, node);

@@ -253,7 +253,7 @@ static void read_listed_records(struct table_parser *parser, struct node_list fd
 	struct extent segment;
 	u64 total = 0;
 
-	for (node = fdes.first; node && take_steps(job, 8); node = next_node(draft, node)) {
+	for (node = fdes.first; node && take_steps(job, 8); node = node_after(draft, node)) {
 		offset = node_key(draft, node);
 		if (end && offset == previous)
 			continue;

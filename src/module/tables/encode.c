@@ -32,7 +32,7 @@ static void number_rules_by_use(struct table_draft *draft)
 	}
 	sort_nodes(draft, &list);
 	number = 1;
-	for (node = list.first; node && take_steps(draft->job, 1); node = next_node(draft, node))
+	for (node = list.first; node && take_steps(draft->job, 1); node = node_after(draft, node))
 		draft_rule(draft, node_key(draft, node) % MAX_RULES)->number_in_table = number++;
 }
 
@@ -119,10 +119,10 @@ static void encode_spans(struct encoder *encoder)
 	encoder->bucket_count = 0;
 	put_row(encoder, 0, NO_RULE_NUMBER);
 	for (span = draft->spans.first; span && !refused(draft->job); span = next) {
-		next = next_node(draft, span);
+		next = node_after(draft, span);
 		while (next && node_key(draft, next) == node_key(draft, span) &&
 		       take_steps(draft->job, 1))
-			next = next_node(draft, next);
+			next = node_after(draft, next);
 		note_gap(encoder, end, node_key(draft, span));
 		end = encode_span(encoder, span, next ? node_key(draft, next) : U32_MAX);
 	}

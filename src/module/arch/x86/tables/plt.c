@@ -87,7 +87,7 @@ static bool read_instruction(struct file_reader *reader, enum effect *effect)
 	if (opcode == LONG_NOP)
 		return skip_long_nop(reader);
 	if (opcode == PREFIXED_LONG_NOP)
-		return read_byte(reader) == (u8)LONG_NOP && skip_long_nop(reader);
+		return read_byte(reader) == (LONG_NOP & U8_MAX) && skip_long_nop(reader);
 	if (!insn)
 		return false;
 	*effect = insn->effect;
