@@ -11,8 +11,12 @@ callchain_fix-y := $(call in,core,main.o compare.o fixups.o hooks.o self_test.o 
 	workspace.o wrappers.o)
 callchain_fix-y += $(call in,kernel,walk.o bpf_symbols.o duplicate_top.o return_hooks.o \
 	syscall_stack.o)
-callchain_fix-y += $(call in,user,walk.o records.o signal_frames.o step.o)
-callchain_fix-y += $(call in,rules,allowance.o cache.o find_rule.o memory.o scan.o scan_rule.o)
+callchain_fix-y += $(call in,user,walk.o records.o signal_frames.o step.o table_run.o table_step.o)
+callchain_fix-y += $(call in,rules,allowance.o cache.o find_rule.o find_table.o memory.o scan.o \
+	scan_rule.o vma_cache.o)
+callchain_fix-y += $(call in,tables,cfi.o draft.o eh_frame.o elf.o encode.o expression.o \
+	file_reader.o make_table.o requests.o rule_set.o source.o store.o sysfs.o vma_lock.o worker.o)
+callchain_fix-y += $(call in_arch,tables,plt.o)
 callchain_fix-y += $(call in,arch/$(arch_dir),machine.o needs.o)
 callchain_fix-y += $(call in_arch,insn,decode.o execute.o)
 callchain_fix-y += $(call in_arch,kernel,walk.o code.o evidence.o fexit_repeat.o kretprobe.o \

@@ -9,10 +9,13 @@
  *                        in_guest(): whether perf gives no chain, as a KVM guest is running
  *                        address_space_id(): a number that no other process has had
  *                        interrupts_are_on()
+ *                        vdso_id(): a number that processes with the same vDSO share
  *                        pending_return(): what a uretprobe took from a frame
  * <arch/user_memory.h>   read_user(), which never faults and refuses the kernel's addresses
  *                        user_reads_begin() and user_reads_end(), and for use between them,
  *                        read_user_word() and read_user_longs()
+ *                        user_window_open() and user_window_close(), between which no function is
+ *                        called, and read_in_window(), which goes to a label if it fails
  *                        is_code_address(): whether user code could lie there
  *                        user_return_address(): a word without its signature
  *                        kernel_follows(): whether the kernel's walk goes on to a frame record
@@ -27,11 +30,13 @@
 struct arch_uprobe;
 struct kernel_frame;
 struct kernel_walk;
+struct page_owner;
 struct path_search;
 struct perf_callchain_entry_ctx;
 struct pt_regs;
 struct unwinder;
 struct user_walk;
+struct vm_area_struct;
 struct walk_context;
 
 /* Instructions */
@@ -70,6 +75,10 @@ void find_unlisted_data(void);
 unsigned int user_word_size(struct pt_regs *regs);
 void user_registers(struct registers *regs, struct pt_regs *trap);
 enum page_kind user_page_kind(unsigned long address);
+/* The same, and for a page of code also its @owner. */
+enum page_kind user_page_owner(unsigned long address, struct page_owner *owner);
+/* The bytes of the vDSO, if @vma maps it, or NULL. They are the kernel's and never go away. */
+const void *vdso_image_of(struct vm_area_struct *vma, size_t *size);
 /* Whether the kernel's own walk takes this uprobe for the entry of a function. */
 bool stock_walk_sees_entry(const struct arch_uprobe *probe, struct pt_regs *regs);
 

@@ -3,6 +3,7 @@
 #ifndef CALLCHAIN_FIX_COMPAT_H
 #define CALLCHAIN_FIX_COMPAT_H
 
+#include <linux/blkdev.h>
 #include <linux/ftrace.h>
 #include <linux/kprobes.h>
 #include <linux/perf_event.h>
@@ -153,6 +154,59 @@ static inline bool stock_walks_other_width(struct pt_regs *regs)
 #else
 #define KERNEL_NAMES_UPROBE false
 #define UTASK_AUPROBE(utask) NULL
+#endif
+
+#ifdef HAVE_READ_FOLIO
+#define PAGE_READER(mapping) ((mapping)->a_ops->read_folio)
+#define HEAD_INDEX(head) (((const struct folio *)(head))->index)
+#else
+#define PAGE_READER(mapping) ((mapping)->a_ops->readpage)
+#define HEAD_INDEX(head) ((head)->index)
+#endif
+
+#ifndef HAVE_INVALIDATE_LOCK
+#define filemap_invalidate_lock_shared(mapping) ((void)(mapping))
+#define filemap_invalidate_unlock_shared(mapping) ((void)(mapping))
+#endif
+
+#ifndef HAVE_INODE_GET_CTIME
+#define inode_get_ctime(inode) ((inode)->i_ctime)
+#endif
+
+/* Changes when a device gets another medium, as a loop device does another image. */
+static inline u32 medium_of(const struct super_block *sb)
+{
+#ifdef HAVE_DISKSEQ
+	const struct block_device *device = READ_ONCE(sb->s_bdev);
+
+	return device ? device->bd_disk->diskseq : 0;
+#else
+	return 0;
+#endif
+}
+
+/* Returns the registered shrinker, which is @model or a copy of it, or NULL. */
+static inline struct shrinker *start_shrinker(struct shrinker *model)
+{
+#if defined(HAVE_SHRINKER_ALLOC)
+	struct shrinker *shrinker = shrinker_alloc(0, KBUILD_MODNAME);
+
+	if (shrinker) {
+		shrinker->count_objects = model->count_objects;
+		shrinker->scan_objects = model->scan_objects;
+		shrinker->seeks = model->seeks;
+		shrinker_register(shrinker);
+	}
+	return shrinker;
+#elif defined(HAVE_SHRINKER_NAME)
+	return register_shrinker(model, KBUILD_MODNAME) ? NULL : model;
+#else
+	return register_shrinker(model) ? NULL : model;
+#endif
+}
+
+#ifndef HAVE_SHRINKER_ALLOC
+#define shrinker_free unregister_shrinker
 #endif
 
 #endif

@@ -5,6 +5,7 @@
 
 #include <callchain_fix/context.h>
 #include <callchain_fix/scan.h>
+#include <callchain_fix/table_finder.h>
 
 /* user_caller scans this many frames at the top of a stack, and below each signal frame. */
 #define MAX_SCANNED_FRAMES 10
@@ -19,7 +20,7 @@
 struct path_search;
 struct rule_cache;
 
-/* In order of trust. */
+/* In order of trust. They are asked about a frame for which its table has no rule that holds. */
 enum rule_source {
 	/* The function's code. */
 	SOURCE_SCAN,
@@ -48,6 +49,7 @@ struct rule_finder {
 	/* These two are about an interrupted frame. What a uprobe's breakpoint hides, or 0. */
 	u32 hidden_instruction;
 	bool kernel_assumes_entry;
+	struct table_finder tables;
 };
 
 /* Asks @first and the sources after it, and returns the one that has answered. */

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * The one list of fixups. Whoever includes it defines
- * FIXUP(id, parameter, on by default, hook, whether this architecture has it, description).
+ * FIXUP(id, parameter, default, hook, whether this architecture has it, description).
+ * The default is on, or user_caller for a fixup that follows that parameter until it is set itself.
  * A walk runs while any fixup of its hook is active.
  */
 FIXUP(KERNEL_IP, kernel_ip, on, KERNEL_WALK, true,
@@ -34,5 +35,7 @@ FIXUP(STACK_DUMP, stack_dump, on, COPY_FROM_USER, IS_ENABLED(CONFIG_X86),
 	"Undo uretprobes in perf's copy of a user stack")
 FIXUP(FAST_UNWIND, fast_unwind, on, NONE, IS_ENABLED(CONFIG_X86),
 	"Take the same stacks in fewer instructions")
-FIXUP(FRAMELESS, frameless, off, USER_WALK, IS_ENABLED(CONFIG_X86_64),
-	"Walk user code that has no frame pointers")
+FIXUP(FRAMELESS, frameless, user_caller, USER_WALK, IS_ENABLED(CONFIG_X86_64),
+	"Scan user code that has neither frame pointers nor a table")
+FIXUP(UNWIND_TABLES, unwind_tables, user_caller, USER_WALK, true,
+	"Walk user code by its file's own unwind data")

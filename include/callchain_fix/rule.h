@@ -48,7 +48,7 @@ struct unwind_rule {
 
 struct unwind_frame {
 	unsigned long ip;
-	/* Where sp is not known, its value is a lower bound. An unknown frame pointer is 0. */
+	/* With @sp_is_bound, the value of sp is a lower bound. An unknown frame pointer is 0. */
 	struct registers regs;
 	/* Stopped before the instruction at @ip; otherwise @ip is a return address. */
 	bool interrupted;
@@ -56,6 +56,8 @@ struct unwind_frame {
 	bool may_not_return;
 	/* Known not to stand on a signal's restorer. */
 	bool no_signal;
+	/* With a link register, a frame record does not tell where its frame ends. */
+	bool sp_is_bound;
 };
 
 static inline unsigned long frame_sp(const struct unwind_frame *frame)
@@ -79,6 +81,7 @@ static inline void return_to_frame(struct unwind_frame *frame, unsigned long ip,
 	frame->interrupted = false;
 	frame->may_not_return = false;
 	frame->no_signal = false;
+	frame->sp_is_bound = HAS_LINK_REGISTER;
 }
 
 static inline struct register_rule register_plus(unsigned int reg, s32 offset)

@@ -11,6 +11,7 @@
 #include <linux/kprobes.h>
 #include <linux/module.h>
 #include <linux/perf_event.h>
+#include <linux/sched/mm.h>
 #include <linux/static_call.h>
 #include <linux/uaccess.h>
 #include <asm/stacktrace.h>
@@ -58,6 +59,7 @@ enum symbol_id {
 	SYMBOL_ENTRY_END,
 	SYMBOL_SYSCALL_ENTER,
 	SYMBOL_SYSCALL_EXIT,
+	SYMBOL_MMPUT_ASYNC,
 	SYMBOL_COUNT
 };
 
@@ -81,6 +83,7 @@ DECLARE_STATIC_CALL(call_bpf_ksym_find, bpf_ksym_find_type);
 DECLARE_STATIC_CALL(call_uprobe_trampoline, uprobe_trampoline_type);
 DECLARE_STATIC_CALL(call_graph_return, ftrace_graph_ret_addr);
 DECLARE_STATIC_CALL(call_get_kprobe, get_kprobe);
+DECLARE_STATIC_CALL(call_mmput_async, mmput_async);
 #ifdef CONFIG_X86
 DECLARE_STATIC_CALL(stock_copy_from_user, copy_from_user_nmi);
 DECLARE_STATIC_CALL(call_uaccess_okay, uaccess_okay_type);

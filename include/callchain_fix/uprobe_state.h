@@ -5,6 +5,8 @@
 
 #include <linux/sched.h>
 
+#include <arch/registers.h>
+
 struct arch_uprobe;
 struct return_instance;
 
@@ -22,6 +24,11 @@ struct uprobe_state {
 
 /* Returns false, and leaves @state alone, if the task has never hit a uprobe. */
 bool uprobe_state_read(struct uprobe_state *state);
+
+static inline bool in_uprobes_page(const struct uprobe_state *uprobes, unsigned long ip)
+{
+	return ip == uprobes->trampoline || ip - uprobes->step_slot <= LONGEST_INSTRUCTION;
+}
 
 #ifdef CONFIG_UPROBES
 static inline bool has_hit_uprobe(void)

@@ -14,18 +14,23 @@
 /* Too large for the stack. */
 struct user_walk {
 	struct unwind_frame frame;
-	struct rule_finder finder;
-	/* The one that is being tried. */
+	/* What the frame's table says. @table is needed only for an unusual rule. */
+	struct table_rule table_rule;
+	const struct unwind_table *table;
+	/* The one that is being tried, of another source. */
 	struct unwind_rule rule;
+	/* How far the kernel's own chain may still be followed under the tables' steps. */
+	unsigned int kernel_records_left;
 	struct walk_context *context;
 	struct pt_regs *regs;
-	/* The fixup that finds callers and ends garbage, as a mask. It is 0 if both are off. */
+	/* The fixup that finds callers and ends garbage, as a mask. It is 0 if all are off. */
 	unsigned long stepper;
 	struct uprobe_state uprobes;
 	/* Whether the task has ever hit a uprobe. If not, @uprobes and @returns mean nothing. */
 	bool probed;
 	/* All registered restorers lie between these. They are 0 until that is first asked. */
 	unsigned long first_restorer, last_restorer;
+	struct rule_finder finder;
 	struct return_slots returns;
 	/* What the CPU lends this walk. Only the outermost has a cache. */
 	struct rule_cache *cache;
@@ -44,20 +49,36 @@ enum step {
 	STEPPED,
 	/* The code has a record on the kernel's chain, so user_caller ends, with no step. */
 	SCANNING_ENDS,
+	/* The table has no rule that holds. */
+	NO_STEP,
 };
 
-/* By the first rule that holds. */
+enum step step_by_table(struct user_walk *walk);
+/* Stores a run of frames into @chain, which has room. Returns false if the stack ends. */
+bool follow_tables(struct user_walk *walk, struct perf_callchain_entry_ctx *chain);
+/* For a return address that has a rule in its table: whether its code allows it to be one. */
+bool is_described_call(struct user_walk *walk, unsigned long ip);
+/* Moves the finder's kernel_fp past the records that lie between two stack pointers. */
+void pass_kernel_records(struct user_walk *walk, unsigned long from, unsigned long to);
+
+/* By the first rule of another source that holds. */
 enum step step_to_caller(struct user_walk *walk);
 /* Off the kernel's chain, @fp is a word from the stack, and even a read can harm a device. */
 bool may_read_record(struct user_walk *walk, unsigned long fp, unsigned long sp);
-/* Stores a run of records into @chain, which has room. Returns false if the stack ends. */
+/* As follow_tables(), for a run of frame records. */
 bool follow_records(struct user_walk *walk, struct perf_callchain_entry_ctx *chain);
 
 /* At the top of the stack, and in a function that a signal has interrupted. */
 static inline void start_scanning(struct user_walk *walk)
 {
 	walk->finder.frames_to_scan = walk->finder.search ? UINT_MAX :
-				      walk->stepper ? MAX_SCANNED_FRAMES : 0;
+				      walk->stepper & BIT(FIXUP_USER_CALLER) ? MAX_SCANNED_FRAMES : 0;
+}
+
+/* A table's rule starts from the true sp. */
+static inline bool uses_tables(const struct user_walk *walk)
+{
+	return walk->finder.tables.is_on && !(HAS_LINK_REGISTER && walk->frame.sp_is_bound);
 }
 
 /* Whether a record at @fp is where a caller's would be: a little above @sp, and aligned. */

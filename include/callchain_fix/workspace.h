@@ -19,8 +19,9 @@ struct workspace {
 DECLARE_PER_CPU(struct workspace *, workspaces);
 
 int workspaces_init(void);
-/* Adds what frameless needs, unless it is there. Only workspaces_exit() gives that back. */
+/* These add what frameless and unwind_tables need. Only workspaces_exit() gives that back. */
 int workspaces_add_searches(void);
+int workspaces_add_table_caches(void);
 void workspaces_exit(void);
 
 #endif

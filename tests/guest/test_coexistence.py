@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 from rig.faults import sabotage
-from rig.module import (ON_BY_DEFAULT, TRACING, WRAPPED, check, hooked, insmod, only, read, switch,
+from rig.module import (FIXUPS, TRACING, WRAPPED, check, hooked, insmod, only, read, switch,
                         verdict)
 
 pytestmark = pytest.mark.kernels("5.10", "6.1", "6.12", "7.3")
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.kernels("5.10", "6.1", "6.12", "7.3")
 # Between them they need every hook, and some are wrong on every stock kernel.
 CASES = ["tracepoint", "syscall_enter", "jit_classic_helper", "uretprobe_tail_call",
          "user_regs_32", "stack_dump_32"]
-ACTIVE = [name for name in ON_BY_DEFAULT if name != "kernel_caller"]
+ACTIVE = [name for name in FIXUPS if name != "kernel_caller"]
 USER_WALK_FIXUPS = ["uretprobe", "user_caller", "signal_frames", "uprobe_step"]
 BYSTANDER = "__set_task_comm"
 TRACED = [*WRAPPED, BYSTANDER]
@@ -179,7 +179,7 @@ def test_lockdown(guest):
         busybox mount -t securityfs none /sys/kernel/security
         echo confidentiality >/sys/kernel/security/lockdown""")
     try:
-        switch(guest, **only(*ON_BY_DEFAULT))
+        switch(guest, **only(*FIXUPS))
         assert in_state(guest, "active") == ACTIVE
         guest.run("rmmod callchain_fix")
         assert guest.attempt(insmod()).status

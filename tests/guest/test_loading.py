@@ -7,7 +7,7 @@ import pytest
 
 from rig.cache import RigError
 from rig.checkout import version
-from rig.module import (FIXUPS, ON_BY_DEFAULT, PARAMETERS, SYSFS, hooked, insmod,
+from rig.module import (FIXUPS, PARAMETERS, SYSFS, hooked, insmod,
                         no_walk_differs, only, read, switch, verdict)
 
 
@@ -18,9 +18,7 @@ def test_load_says_what_is_active(guest, kernel):
         idle["kernel_caller"] = "not-needed", "the kernel lacks CONFIG_UNWINDER_FRAME_POINTER"
     assert re.findall(r"callchain_fix: (?!loading out|module verif)(.*?)\r", guest.log) == [
         f"version {version()} loaded, active: "
-        + " ".join(name for name in ON_BY_DEFAULT if name not in idle)]
-    assert read(guest, "state")["frameless"] == "off"
-    switch(guest, frameless=1)
+        + " ".join(name for name in FIXUPS if name not in idle)]
     for index, file in enumerate(("state", "reason")):
         assert read(guest, file) == {name: idle.get(name, ("active", ""))[index] for name in FIXUPS}
     guest.run("callchain-fix status")

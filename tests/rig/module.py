@@ -17,8 +17,9 @@ WRAPPED = ["get_perf_callchain", "perf_callchain_kernel", "perf_callchain_user",
            "perf_get_regs_user", "copy_from_user_nmi"]
 FIXUPS = ["kernel_ip", "duplicate_top", "jit_frames", "uretprobe", "kretprobe", "probe_frames",
           "fexit_repeat", "syscall_stack", "kernel_caller", "user_regs", "user_caller",
-          "signal_frames", "uprobe_step", "stack_dump", "fast_unwind", "frameless"]
-ON_BY_DEFAULT = [name for name in FIXUPS if name != "frameless"]
+          "signal_frames", "uprobe_step", "stack_dump", "fast_unwind", "frameless",
+          "unwind_tables"]
+AWAIT_TABLES = f"while (($(<{SYSFS}/unwind_tables/pending))); do sleep 0.1; done"
 # The case whose fixup is off by default.
 OPTIONAL_CASE = "no_frame_pointers"
 
@@ -72,6 +73,11 @@ def read(guest, file):
 
 def total(guest, file):
     return int(guest.run(f"echo $(<{SYSFS}/{file})"))
+
+
+def await_tables(guest):
+    """Until each file that a sample has asked for has its table, or is refused."""
+    guest.run(AWAIT_TABLES)
 
 
 def no_walk_differs(guest):

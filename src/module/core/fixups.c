@@ -5,9 +5,13 @@
 
 #include <callchain_fix/hooks.h>
 #include <callchain_fix/needs.h>
+#include <callchain_fix/table_worker.h>
 #include <callchain_fix/workspace.h>
 
-enum { PRESET_off, PRESET_on };
+#define FOLLOWS_on false
+#define FOLLOWS_user_caller true
+#define DEFAULT_on "on"
+#define DEFAULT_user_caller "as user_caller"
 
 struct fixup {
 	const char *name;
@@ -27,8 +31,10 @@ unsigned long possible_fixups __ro_after_init;
 
 /* Guards what follows, the writes to active_fixups, and the hooks. */
 static DEFINE_MUTEX(fixups_lock);
-static bool wanted[] = {
-#define FIXUP(id, name, preset, ...) PRESET_##preset,
+static bool wanted[] = { [0 ... FIXUP_COUNT - 1] = true };
+/* In 0.2.0 user_caller=0 alone left user frames to the kernel, and a stored line must still. */
+static bool follows_user_caller[] = {
+#define FIXUP(id, name, preset, ...) FOLLOWS_##preset,
 #include <callchain_fix/fixup_list.h>
 #undef FIXUP
 };
@@ -105,7 +111,8 @@ static int settle(enum fixup_id id)
 	if (!(possible_fixups & BIT(id)))
 		return refuse(id, symbol_name(missing_symbol(id)), REFUSAL_MISSING);
 
-	if (id == FIXUP_FRAMELESS && workspaces_add_searches())
+	if ((id == FIXUP_FRAMELESS && workspaces_add_searches()) ||
+	    (id == FIXUP_UNWIND_TABLES && (workspaces_add_table_caches() || tables_start())))
 		return refuse(id, "its cache", (struct refusal){ -ENOMEM, "cannot be allocated" });
 
 	refusal = hook_attach(fixup->hook);
@@ -204,16 +211,30 @@ void fixups_exit(void)
 	hooks_exit();
 }
 
+static void apply_parameter(enum fixup_id changed)
+{
+	int id;
+
+	follows_user_caller[changed] = false;
+	for (id = 0; id < FIXUP_COUNT; id++) {
+		if (id != changed && !(changed == FIXUP_USER_CALLER && follows_user_caller[id]))
+			continue;
+		wanted[id] = wanted[changed];
+		if (running)
+			settle(id);
+	}
+	if (running)
+		publish();
+}
+
 static int set_fixup(const char *text, const struct kernel_param *parameter)
 {
 	int err;
 
 	mutex_lock(&fixups_lock);
 	err = param_set_bool(text, parameter);
-	if (!err && running) {
-		settle((bool *)parameter->arg - wanted);
-		publish();
-	}
+	if (!err)
+		apply_parameter((bool *)parameter->arg - wanted);
 	mutex_unlock(&fixups_lock);
 	return err;
 }
@@ -227,5 +248,5 @@ static const struct kernel_param_ops fixup_ops = {
 #define FIXUP(id, name, preset, hook, built, description)		\
 	module_param_cb(name, &fixup_ops, &wanted[FIXUP_##id], 0644);	\
 	__MODULE_PARM_TYPE(name, "bool");				\
-	MODULE_PARM_DESC(name, description " (default: " #preset ")");
+	MODULE_PARM_DESC(name, description " (default: " DEFAULT_##preset ")");
 #include <callchain_fix/fixup_list.h>

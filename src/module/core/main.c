@@ -7,6 +7,7 @@
 #include <callchain_fix/kernel_walk.h>
 #include <callchain_fix/symbols.h>
 #include <callchain_fix/sysfs.h>
+#include <callchain_fix/table_worker.h>
 #include <callchain_fix/workspace.h>
 
 static int __init callchain_fix_init(void)
@@ -39,6 +40,7 @@ static int __init callchain_fix_init(void)
 exit_hooks:
 	hooks_exit();
 	sysfs_files_exit();
+	tables_exit();
 exit_workspaces:
 	workspaces_exit();
 	return err;
@@ -48,6 +50,7 @@ static void __exit callchain_fix_exit(void)
 {
 	fixups_exit();
 	sysfs_files_exit();
+	tables_exit();
 	workspaces_exit();
 }
 

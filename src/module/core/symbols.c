@@ -30,6 +30,7 @@ DEFINE_STATIC_CALL_NULL(call_bpf_ksym_find, bpf_ksym_find_type);
 DEFINE_STATIC_CALL_NULL(call_uprobe_trampoline, uprobe_trampoline_type);
 DEFINE_STATIC_CALL_NULL(call_graph_return, ftrace_graph_ret_addr);
 DEFINE_STATIC_CALL_NULL(call_get_kprobe, get_kprobe);
+DEFINE_STATIC_CALL_NULL(call_mmput_async, mmput_async);
 #ifdef CONFIG_X86
 /* The walks need this one even where it cannot be hooked. */
 DEFINE_STATIC_CALL(stock_copy_from_user, copy_from_user_nmi);
@@ -71,6 +72,7 @@ static const struct symbol symbols[SYMBOL_COUNT] = {
 	[SYMBOL_GET_KPROBE] = { { "get_kprobe" }, CALLED_BY(call_get_kprobe) },
 	[SYMBOL_SYSCALL_ENTER] = { { "perf_syscall_enter" }, .sized = true },
 	[SYMBOL_SYSCALL_EXIT] = { { "perf_syscall_exit" }, .sized = true },
+	[SYMBOL_MMPUT_ASYNC] = { { "mmput_async" }, CALLED_BY(call_mmput_async) },
 #ifdef CONFIG_X86
 	[SYMBOL_COPY_FROM_USER] = {
 		{ "copy_from_user_nmi" }, CALLED_BY(stock_copy_from_user), .wrapped = true },

@@ -6,6 +6,7 @@
 
 #include <callchain_fix/allowance.h>
 #include <callchain_fix/sysfs.h>
+#include <callchain_fix/table_worker.h>
 
 DEFINE_PER_CPU(struct counters, counters);
 
@@ -146,6 +147,8 @@ int __init sysfs_files_init(void)
 	for (id = 0; !err && id < FIXUP_COUNT; id++)
 		err = add_directory(&fixup_directories[id], fixup_name(id), top_directory,
 				    fixup_files);
+	if (!err)
+		err = add_table_files(fixup_directories[FIXUP_UNWIND_TABLES]);
 	if (err) {
 		pr_err("cannot create /sys/kernel/" KBUILD_MODNAME " (%pe)\n", ERR_PTR(err));
 		sysfs_files_exit();

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Takes 64 KiB for each possible CPU at load, and 256 KiB more when frameless is first on. */
+/*
+ * Takes 64 KiB for each possible CPU at load, 256 KiB more when frameless is first on, and 32 KiB
+ * when unwind_tables is.
+ */
 #include <linux/mm.h>
+#include <linux/random.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
@@ -83,6 +87,27 @@ int workspaces_add_searches(void)
 	return 0;
 }
 
+int workspaces_add_table_caches(void)
+{
+	bool spared = host_can_spare(sizeof(struct return_cache));
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		struct table_finder *finder = &per_cpu(workspaces, cpu)->user.finder.tables;
+		struct return_cache *cache;
+
+		if (finder->cache)
+			continue;
+		cache = spared ? allocate(sizeof(*cache), cpu) : NULL;
+		if (!cache)
+			return -ENOMEM;
+		finder->secret = get_random_u64() | 1;
+		/* A walk that finds this cache must find it cleared. */
+		smp_store_release(&finder->cache, cache);
+	}
+	return 0;
+}
+
 void workspaces_exit(void)
 {
 	int cpu;
@@ -90,8 +115,10 @@ void workspaces_exit(void)
 	for_each_possible_cpu(cpu) {
 		struct workspace *workspace = per_cpu(workspaces, cpu);
 
-		if (workspace)
-			kvfree(workspace->user.search);
+		if (!workspace)
+			continue;
+		kvfree(workspace->user.search);
+		kvfree(workspace->user.finder.tables.cache);
 		kvfree(workspace);
 	}
 }

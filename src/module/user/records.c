@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * A tight loop for a run of frame records, which the stepper would each take as they are. At any
- * other record it stops, and leaves that one to the stepper.
+ * other record it stops, and leaves that one to the stepper. It also stops in code that may have a
+ * table.
  */
 #include <arch/machine.h>
 #include <arch/user_memory.h>
@@ -11,8 +12,15 @@
 struct run {
 	unsigned long sp, fp;
 	u64 *next, *end;
+	/* The run goes on while its frames lie in these. */
+	struct address_range code[2];
 	bool no_signal;
 };
+
+static __always_inline bool leaves_code(const struct run *run, unsigned long ip)
+{
+	return unlikely(!is_within(run->code[0], ip - 1)) && !is_within(run->code[1], ip - 1);
+}
 
 static __always_inline void take_record(struct run *run, unsigned long ip, unsigned long fp,
 					unsigned int word_size)
@@ -41,7 +49,7 @@ static __always_inline void follow_plain_records(struct run *run)
 		take_record(run, ip, fp, sizeof(long));
 		if (unlikely(may_begin_signal_frame(above)))
 			goto signal;
-		if (unlikely(run->next == run->end))
+		if (unlikely(run->next == run->end) || leaves_code(run, ip))
 			break;
 	}
 stop:
@@ -49,11 +57,6 @@ stop:
 signal:
 	user_access_end();
 #endif
-}
-
-static bool in_uprobes_page(const struct uprobe_state *uprobes, unsigned long ip)
-{
-	return ip == uprobes->trampoline || ip - uprobes->step_slot <= LONGEST_INSTRUCTION;
 }
 
 /* Off the kernel's chain, each record needs evidence, until the run meets that chain again. */
@@ -78,7 +81,8 @@ static noinline struct run follow_any_records(struct user_walk *walk, struct run
 			break;
 		take_record(&run, ip, fp, word);
 		run.no_signal = !is_restorer(walk, ip, run.sp, false);
-		if (run.next == run.end || !run.no_signal || !kernel_follows(0, fp))
+		if (run.next == run.end || !run.no_signal || !kernel_follows(0, fp) ||
+		    leaves_code(&run, ip))
 			break;
 	}
 	return run;
@@ -91,11 +95,15 @@ bool follow_records(struct user_walk *walk, struct perf_callchain_entry_ctx *cha
 	const bool as_kernel = frame_fp(frame) == walk->finder.kernel_fp;
 	const unsigned int word = walk->finder.word_size;
 	struct run run = {
-		frame_sp(frame), frame_fp(frame), first, first + (chain->max_stack - chain->nr)
+		frame_sp(frame), frame_fp(frame), first, first + (chain->max_stack - chain->nr),
+		{ { 0, ULONG_MAX } }
 	};
 
 	if (frame->interrupted || run.fp < PAGE_SIZE || on_restorer(walk))
 		return true;
+	/* After a record, a machine with a link register has no true sp for a table. */
+	if (!HAS_LINK_REGISTER && walk->finder.tables.is_on)
+		memcpy(run.code, walk->finder.tables.tableless, sizeof(run.code));
 	if (IS_ENABLED(CONFIG_X86_64) && as_kernel && word == sizeof(u64) && !is_probed(walk))
 		follow_plain_records(&run);
 	else
@@ -114,5 +122,6 @@ bool follow_records(struct user_walk *walk, struct perf_callchain_entry_ctx *cha
 	walk->finder.kernel_fp = kernel_follows(run.sp - 2 * word, run.fp) ? run.fp : NO_RECORD;
 	/* Most chains end with a small number, which the stepper would only refuse. */
 	return run.next != run.end &&
-	       (!walk->stepper || !run.no_signal || run.fp + PAGE_SIZE >= 2 * PAGE_SIZE);
+	       (!walk->stepper || !run.no_signal || run.fp + PAGE_SIZE >= 2 * PAGE_SIZE ||
+		leaves_code(&run, frame->ip));
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The one step from a user frame to its caller. A frame that the kernel would give too needs no
- * evidence, and any other does. user_caller and frameless differ only in how deep they scan.
+ * The step from a user frame to its caller without a table. A frame that the kernel would give too
+ * needs no evidence, and any other does. user_caller and frameless differ in how deep they scan.
  */
 #include <arch/user_memory.h>
 #include <callchain_fix/user_walk.h>
@@ -322,9 +322,11 @@ bool apply_rule(struct user_walk *walk, const struct unwind_rule *rule, enum rul
 	if (HAS_LINK_REGISTER && (is_record || !cfa_known))
 		walk->finder.frames_to_scan = 0;
 
-	if (!cfa_known || (HAS_LINK_REGISTER && is_record))
+	cfa_known &= !(HAS_LINK_REGISTER && is_record);
+	if (!cfa_known)
 		cfa = caller.location + walk->finder.word_size;
 	return_to_frame(frame, caller.word, cfa, caller.fp);
+	frame->sp_is_bound &= !cfa_known;
 	frame->may_not_return = rule->origin.from_entry;
 	regs->value[GPR_BASE] = base;
 	regs->known = BIT(GPR_SP) | (u32)caller.fp_known << GPR_FP | (u32)base_known << GPR_BASE;

@@ -10,7 +10,7 @@
 #include <callchain_fix/kernel_walk.h>
 #include <callchain_fix/user_walk.h>
 
-#define STEPPER_FIXUPS (BIT(FIXUP_USER_CALLER) | BIT(FIXUP_FRAMELESS))
+#define STEPPER_FIXUPS (BIT(FIXUP_USER_CALLER) | BIT(FIXUP_FRAMELESS) | BIT(FIXUP_UNWIND_TABLES))
 #define UPROBE_FIXUPS (BIT(FIXUP_URETPROBE) | BIT(FIXUP_UPROBE_STEP))
 
 /* Brent's method, on the steps that do not go up the stack: each loop has one. */
@@ -71,11 +71,53 @@ static bool store_frame(struct user_walk *walk, struct perf_callchain_entry_ctx 
 	return !perf_callchain_store(chain, walk->frame.ip) && chain->nr < chain->max_stack;
 }
 
-/* fast_unwind holds the shortcuts. Where there is no such parameter, this one is always taken. */
+/* fast_unwind holds the shortcuts. Where there is no such parameter, these are always taken. */
 static bool takes_runs(const struct user_walk *walk)
 {
-	return !walk->finder.frames_to_scan &&
-	       (!arch_has(FIXUP_FAST_UNWIND) || fixup_on(walk->context, FIXUP_FAST_UNWIND));
+	return !arch_has(FIXUP_FAST_UNWIND) || fixup_on(walk->context, FIXUP_FAST_UNWIND);
+}
+
+static __always_inline void find_table_rule(struct user_walk *walk)
+{
+	/* After a call that never returns, the return address is the next function's. */
+	const unsigned long address = walk->frame.ip - !walk->frame.interrupted;
+	const struct mapped_table *mapped =
+		uses_tables(walk) ? find_table(&walk->finder, address) : NULL;
+
+	walk->table_rule = mapped ? mapped_rule_at(mapped, address) : (struct table_rule){};
+	if (mapped)
+		walk->table = mapped->table;
+}
+
+/* An interrupted restorer has no plain rule, but the code just before a restorer may have one. */
+static __always_inline bool may_follow_tables(struct user_walk *walk)
+{
+	return walk->finder.tables.cache && walk->frame.regs.known & BIT(GPR_FP) &&
+	       (walk->frame.interrupted || !on_restorer(walk));
+}
+
+/* Stores the frames that need no stepper, and finds the last one's rule. False ends the stack. */
+static __always_inline bool store_runs(struct user_walk *walk,
+				       struct perf_callchain_entry_ctx *chain)
+{
+	unsigned int stored;
+
+	do {
+		find_table_rule(walk);
+		if (!takes_runs(walk))
+			break;
+		if (walk->table_rule.kind >= TABLE_UNUSUAL)
+			return !may_follow_tables(walk) || follow_tables(walk, chain);
+		if (walk->finder.frames_to_scan)
+			break;
+		stored = chain->nr;
+		if (!follow_records(walk, chain))
+			return false;
+		if (chain->nr == stored)
+			break;
+		walk->context->gave_up |= walk->context->active & BIT(FIXUP_UNWIND_TABLES);
+	} while (uses_tables(walk));
+	return true;
 }
 
 /* Returns false if the kernel's own chain needs more of the stepper than the allowance grants. */
@@ -90,16 +132,39 @@ static bool store_frames(struct user_walk *walk, struct perf_callchain_entry_ctx
 	do {
 		if (step == STEPPED && !store_frame(walk, chain, &left_out))
 			break;
-		if (takes_runs(walk) && !follow_records(walk, chain))
+		if (!store_runs(walk, chain))
 			break;
+		sp = frame_sp(&walk->frame);
+		step = on_restorer(walk) ? NO_STEP : step_by_table(walk);
+		if (step != NO_STEP)
+			continue;
 		if (!finder->frames_to_scan && !may_work(finder, STEP_WORK) &&
 		    frame_fp(&walk->frame) == finder->kernel_fp)
 			return false;
-		sp = frame_sp(&walk->frame);
-		step = on_restorer(walk) && signal_frames_step(walk) ? STEPPED :
-		step_to_caller(walk);
+		if (on_restorer(walk) && signal_frames_step(walk)) {
+			step = STEPPED;
+			continue;
+		}
+		walk->context->gave_up |= walk->context->active & BIT(FIXUP_UNWIND_TABLES);
+		step = step_to_caller(walk);
 	} while (step == SCANNING_ENDS || (step == STEPPED && !ends_loop(walk, chain, &loop, sp)));
 	return true;
+}
+
+static void begin_tables(struct table_finder *tables, const struct walk_context *context)
+{
+	const struct mm_struct *mm = current->mm;
+	const u64 mappings = ((u64)READ_ONCE(mm->map_count) << 32) + READ_ONCE(mm->exec_vm);
+
+	tables->is_on = fixup_on(context, FIXUP_UNWIND_TABLES);
+	tables->stamp = (address_space_id(mm) * tables->secret + mappings) * tables->secret;
+	/* No page has that address, and no key that salt. */
+	tables->recent[0].page = 1;
+	tables->recent[0].mapping = NULL;
+	tables->recent[0].salt = tables->stamp;
+	tables->recent[1].mapping = NULL;
+	tables->tableless[0].size = 0;
+	tables->tableless[1].size = 0;
 }
 
 static void begin_finder(struct user_walk *walk, unsigned int word_size)
@@ -117,14 +182,14 @@ static void begin_finder(struct user_walk *walk, unsigned int word_size)
 	finder->kernel_fp = kernel_follows(0, fp) ? fp : NO_RECORD;
 	finder->hidden_instruction = 0;
 	finder->kernel_assumes_entry = false;
-	walk->stepper = context->active & BIT(FIXUP_USER_CALLER);
+	walk->stepper = context->active & BIT(FIXUP_USER_CALLER) ?:
+			context->active & BIT(FIXUP_UNWIND_TABLES);
 	if (fixup_on(context, FIXUP_FRAMELESS) && word_size == sizeof(u64)) {
 		walk->stepper = BIT(FIXUP_FRAMELESS);
 		finder->search = walk->search;
 		finder->budget = STACK_SEARCH_BUDGET;
-	} else {
-		context->gave_up |= context->active & BIT(FIXUP_FRAMELESS);
 	}
+	begin_tables(&finder->tables, context);
 	memory_open(memory_of(finder), word_size, 0);
 	/* That address is no guess from the stack: the CPU itself is reading there. */
 	memory_of(finder)->code_page = walk->frame.ip & PAGE_MASK;
@@ -142,8 +207,10 @@ static bool walk_stack(struct user_walk *walk, struct perf_callchain_entry_ctx *
 	walk->frame.interrupted = true;
 	walk->frame.may_not_return = false;
 	walk->frame.no_signal = false;
+	walk->frame.sp_is_bound = false;
 	user_registers(&walk->frame.regs, walk->regs);
 	walk->last_restorer = 0;
+	walk->kernel_records_left = chain->max_stack;
 	if ((is_probed(walk) && !uretprobe_begin(walk)) || !user_reads_begin())
 		return false;
 

@@ -33,6 +33,19 @@ bool in_guest(struct pt_regs *regs)
 	return !chain.nr;
 }
 
+/* Its pages lie one after the other in the kernel's image. */
+const void *vdso_image_of(struct vm_area_struct *vma, size_t *size)
+{
+	const struct vm_special_mapping *special = vma->vm_private_data;
+
+	if (vma->vm_start != (unsigned long)vma->vm_mm->context.vdso || vma->vm_pgoff ||
+	    vma->vm_file || !vma->vm_ops || !vma->vm_ops->name ||
+	    strcmp(vma->vm_ops->name(vma) ?: "", "[vdso]") || !special->pages)
+		return NULL;
+	*size = vma->vm_end - vma->vm_start;
+	return page_address(special->pages[0]);
+}
+
 bool is_ordinary_memory(const void *address)
 {
 	return virt_addr_valid(address);

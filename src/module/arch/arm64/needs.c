@@ -32,4 +32,5 @@ const struct fixup_needs fixup_needs[FIXUP_COUNT] = {
 		.unsupported = "perf copies the stack in code that cannot be traced" },
 	[FIXUP_FAST_UNWIND] = { .unsupported = "its direct reads are written for x86" },
 	[FIXUP_FRAMELESS] = { .unsupported = ONLY_X86_64 },
+	[FIXUP_UNWIND_TABLES] = { NEEDS(MMPUT_ASYNC) },
 };

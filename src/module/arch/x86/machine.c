@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 #include <linux/uaccess.h>
 #include <linux/uprobes.h>
+#include <asm/vdso.h>
 
 #include <arch/machine.h>
 
@@ -43,6 +44,16 @@ void user_registers(struct registers *regs, struct pt_regs *trap)
 		return;
 	regs->value[GPR_SP] = (u32)trap->sp;
 	regs->value[GPR_FP] = (u32)trap->bp;
+}
+
+const void *vdso_image_of(struct vm_area_struct *vma, size_t *size)
+{
+	const mm_context_t *context = &vma->vm_mm->context;
+
+	if (!context->vdso_image || vma->vm_start != (unsigned long)context->vdso)
+		return NULL;
+	*size = context->vdso_image->size;
+	return context->vdso_image->data;
 }
 
 bool is_executable(unsigned long kernel_address)

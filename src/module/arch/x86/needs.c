@@ -31,4 +31,5 @@ const struct fixup_needs fixup_needs[FIXUP_COUNT] = {
 	[FIXUP_UPROBE_STEP] = { ONLY_WITH(UPROBES) },
 	[FIXUP_STACK_DUMP] = { ONLY_WITH(UPROBES) },
 	[FIXUP_FRAMELESS] = { .unsupported = ONLY_X86_64 },
+	[FIXUP_UNWIND_TABLES] = { NEEDS(MMPUT_ASYNC) },
 };

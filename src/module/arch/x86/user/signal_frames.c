@@ -68,10 +68,11 @@ bool is_restorer(struct user_walk *walk, unsigned long ip, unsigned long sp, boo
 											\
 	if (read) {									\
 		(frame)->ip = (context).ip;						\
-		(frame)->regs.value[GPR_SP] = (context).sp;				\
-		(frame)->regs.value[GPR_FP] = (context).bp;				\
-		(frame)->regs.value[GPR_BX] = (context).bx;				\
-		(frame)->regs.known = STACK_BASES;					\
+		(frame)->regs = (struct registers){					\
+			{ (context).ax, (context).cx, (context).dx, (context).bx,	\
+			  (context).sp, (context).bp, (context).si, (context).di },	\
+			BIT(GPR_8) - 1							\
+		};									\
 	}										\
 	read;										\
 })
@@ -81,8 +82,13 @@ static bool leave_64(struct unwind_frame *frame, unsigned long slot)
 #ifdef CONFIG_X86_64
 	struct sigcontext_64 context;
 
-	return READ_CONTEXT(frame, context, slot + offsetof(struct rt_sigframe, uc.uc_mcontext),
-			    __USER_CS);
+	if (!READ_CONTEXT(frame, context, slot + offsetof(struct rt_sigframe, uc.uc_mcontext),
+			  __USER_CS))
+		return false;
+	/* The context begins with r8 to r15. */
+	memcpy(&frame->regs.value[GPR_8], &context, (GPR_COUNT - GPR_8) * sizeof(long));
+	frame->regs.known = ALL_REGISTERS;
+	return true;
 #else
 	return false;
 #endif

@@ -27,6 +27,12 @@ static inline u64 address_space_id(const struct mm_struct *mm)
 	return atomic64_read(&mm->context.id);
 }
 
+/* There is one for 64-bit processes. */
+static inline unsigned long vdso_id(const struct mm_struct *mm)
+{
+	return 0;
+}
+
 static inline bool interrupts_are_on(void)
 {
 	return !irqs_disabled();

@@ -36,6 +36,21 @@ static inline bool read_user_word(unsigned long *word, unsigned long from, unsig
 	return read_user_longs(word, from, 1);
 }
 
+/* Each read opens the user's memory for itself. */
+static inline unsigned long user_window_open(void)
+{
+	return 0;
+}
+
+static inline void user_window_close(void)
+{
+}
+
+#define read_in_window(word, address, size, limit, failed) do {			\
+	if (__get_user(word, (const unsigned long __user *)(address)))		\
+		goto failed;							\
+} while (0)
+
 static inline bool is_code_address(unsigned long address, unsigned int word_size)
 {
 	return address >= PAGE_SIZE && address < TASK_SIZE_MAX &&

@@ -39,6 +39,11 @@ static __always_inline u64 address_space_id(const struct mm_struct *mm)
 	return mm->context.ctx_id;
 }
 
+static inline unsigned long vdso_id(const struct mm_struct *mm)
+{
+	return (unsigned long)mm->context.vdso_image;
+}
+
 /* A 64-bit signal frame begins with these flags. */
 static __always_inline bool may_begin_signal_frame(unsigned long first_word)
 {

@@ -98,6 +98,29 @@ absent:
 	return false;
 }
 
+/* Returns the limit for read_in_window(), which under 5-level paging is no constant. */
+static __always_inline unsigned long user_window_open(void)
+{
+	const unsigned long limit = TASK_SIZE_MAX - (IS_ENABLED(CONFIG_X86_32) ? sizeof(long) : 0);
+
+	__uaccess_begin();
+	return limit;
+}
+
+static __always_inline void user_window_close(void)
+{
+	user_access_end();
+}
+
+#define read_in_window(word, address, size, limit, failed) do {			\
+	const void __user *place = clamp_to_guard_page(address, limit);		\
+										\
+	if ((size) == sizeof(long))						\
+		unsafe_get_user(word, (const unsigned long __user *)place, failed);	\
+	else									\
+		unsafe_get_user(word, (const u32 __user *)place, failed);	\
+} while (0)
+
 static __always_inline bool is_code_address(unsigned long address, unsigned int word_size)
 {
 	const unsigned long end = word_size == sizeof(long) ? TASK_SIZE_MAX : END_OF_32_BITS;

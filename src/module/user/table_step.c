@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * unwind_tables: one step by any rule of a table. Unwind data can be wrong, most often in assembly,
+ * so the caller must follow a call; otherwise the other sources are asked.
+ */
+#include <arch/machine.h>
+#include <arch/user_memory.h>
+#include <callchain_fix/page_owner.h>
+#include <callchain_fix/user_walk.h>
+
+/* A frame, and the CFA that its rule gives. */
+struct step_start {
+	struct user_walk *walk;
+	unsigned long cfa;
+};
+
+/* The address comes from a file's word and any register, and even a read can harm a device. */
+static bool read_stack_word(struct user_walk *walk, unsigned long address, unsigned long *word)
+{
+	return !(address & (walk->finder.word_size - 1)) &&
+	       (!((address ^ frame_sp(&walk->frame)) & PAGE_MASK) ||
+		user_page_kind(address) >= PAGE_IS_DATA) &&
+	       fetch_word(memory_of(&walk->finder), address, word);
+}
+
+static bool recover(const struct step_start *start, struct register_rule rule, unsigned long *value)
+{
+	const unsigned long mask = memory_of(&start->walk->finder)->word_mask;
+	const struct registers *regs = &start->walk->frame.regs;
+	unsigned long sum;
+
+	if (rule.base == GPR_CFA)
+		sum = start->cfa;
+	else if (rule.base < GPR_COUNT && regs->known & BIT(rule.base))
+		sum = regs->value[rule.base];
+	else
+		return false;
+	sum = (sum + rule.offset) & mask;
+	if (rule.loaded && !read_stack_word(start->walk, sum, &sum))
+		return false;
+	*value = (sum + rule.addend) & mask;
+	return true;
+}
+
+static struct register_rule rule_of_slot(unsigned int slot, unsigned int reg, unsigned int word)
+{
+	return slot ? word_at(register_plus(GPR_CFA, -slot * word)) : register_plus(reg, 0);
+}
+
+/* follow_tables() does not carry the base register from frame to frame, so neither does this. */
+static void spell_out(struct unusual_rule *to, const struct user_walk *walk)
+{
+	const unsigned int word = walk->finder.word_size;
+	const struct table_rule rule = walk->table_rule;
+	const bool keeps_base = walk->frame.interrupted && !HAS_LINK_REGISTER;
+
+	*to = (struct unusual_rule){
+		.cfa = register_plus(rule.kind == TABLE_FROM_SP ? GPR_SP : GPR_FP, rule.offset),
+		.sp = register_plus(GPR_CFA, 0),
+		.return_address = rule_of_slot(rule.return_slot, GPR_LINK, word),
+		.fp = rule_of_slot(rule.fp_slot, GPR_FP, word),
+		.base = rule_of_slot(rule.base_slot, keeps_base ? GPR_BASE : GPR_NONE, word),
+	};
+}
+
+bool is_described_call(struct user_walk *walk, unsigned long ip)
+{
+	struct page_owner owner;
+	unsigned long target;
+
+	if (call_before(memory_of(&walk->finder), ip, &target) != NO_CALL)
+		return true;
+	/* A uprobe's breakpoint may stand on the call, in a private copy of the page. */
+	return is_probed(walk) && user_page_owner(ip - 1, &owner) && owner.is_anonymous;
+}
+
+/* Sets @rule to the caller's own. */
+static bool is_caller(struct user_walk *walk, unsigned long ip, unsigned long sp,
+		      struct table_rule *rule)
+{
+	struct rule_finder *finder = &walk->finder;
+	const struct mapped_table *mapped;
+	const struct cached_vma *vma;
+	unsigned long target;
+	enum call_kind kind;
+
+	if (!is_code_address(ip, finder->word_size))
+		return false;
+	mapped = find_table(finder, ip - 1);
+	*rule = mapped ? mapped_rule_at(mapped, ip - 1) : (struct table_rule){};
+	if (rule->kind >= TABLE_UNUSUAL)
+		return is_described_call(walk, ip) || is_restorer(walk, ip, sp, false);
+
+	kind = call_before(memory_of(finder), ip, &target);
+	if (is_call(kind) || is_restorer(walk, ip, sp, false))
+		return true;
+	vma = kind == UNREADABLE_CALL ? recall_vma(&finder->tables, ip - 1) : NULL;
+	return vma && vma->is_executable;
+}
+
+/*
+ * Assembly keeps its CFA in a scratch register while it calls helpers that leave that one alone. A
+ * function that has nothing on the stack has not saved and changed any other.
+ */
+static bool keeps_registers(const struct user_walk *walk, struct table_rule callers_rule)
+{
+	return walk->frame.interrupted && callers_rule.kind == TABLE_UNUSUAL &&
+	       walk->table_rule.kind == TABLE_FROM_SP &&
+	       walk->table_rule.offset == (HAS_LINK_REGISTER ? 0 : walk->finder.word_size);
+}
+
+void pass_kernel_records(struct user_walk *walk, unsigned long from, unsigned long to)
+{
+	unsigned long record, next;
+
+	while (record = walk->finder.kernel_fp, record >= from && record < to) {
+		const bool goes_on = walk->kernel_records_left &&
+				     fetch_word(memory_of(&walk->finder), record, &next) &&
+				     kernel_follows(record, next);
+
+		walk->kernel_records_left -= goes_on;
+		walk->finder.kernel_fp = goes_on ? next : NO_RECORD;
+		from = record + 1;
+	}
+}
+
+static bool apply_table_rule(struct user_walk *walk, const struct unusual_rule *rule)
+{
+	const unsigned int word = walk->finder.word_size;
+	const struct register_rule saved = rule->return_address;
+	unsigned long address, ip, sp, fp = 0, base = 0;
+	struct unwind_frame *frame = &walk->frame;
+	struct rule_finder *finder = &walk->finder;
+	struct step_start start = { walk };
+	struct table_rule callers_rule;
+	u32 known = BIT(GPR_SP);
+
+	if (!recover(&start, rule->cfa, &start.cfa) || !recover(&start, rule->sp, &sp) ||
+	    !recover(&start, saved, &address))
+		return false;
+	address = user_return_address(address);
+	ip = is_probed(walk) ? unprobed_return(walk, sp - word, address) : address;
+	if (!is_caller(walk, ip, sp, &callers_rule))
+		return false;
+
+	if (keeps_registers(walk, callers_rule))
+		known |= frame->regs.known & ~BIT(GPR_LINK);
+	known |= (u32)recover(&start, rule->fp, &fp) << GPR_FP;
+	known |= (u32)recover(&start, rule->base, &base) << GPR_BASE;
+	if (finder->kernel_assumes_entry || saved.base != GPR_CFA || !saved.loaded ||
+	    start.cfa + saved.offset != finder->kernel_fp + word)
+		fixup_repaired(walk->context, FIXUP_UNWIND_TABLES);
+	finder->kernel_assumes_entry = false;
+	pass_kernel_records(walk, frame_sp(frame), sp);
+
+	return_to_frame(frame, address, sp, fp);
+	frame->sp_is_bound = false;
+	if (!HAS_LINK_REGISTER)
+		frame->regs.value[GPR_BASE] = base;
+	frame->regs.known = known;
+	return true;
+}
+
+static bool kernel_goes_on(struct user_walk *walk)
+{
+	const unsigned long record = walk->finder.kernel_fp;
+	unsigned long word;
+
+	/* Reading the first page would serve only the counter, and cost a page fault. */
+	if (record == NO_RECORD || (record < PAGE_SIZE && fixup_on(walk->context, FIXUP_FAST_UNWIND)))
+		return walk->finder.kernel_assumes_entry;
+	return walk->finder.kernel_assumes_entry ||
+	       fetch_word(memory_of(&walk->finder), record, &word);
+}
+
+enum step step_by_table(struct user_walk *walk)
+{
+	const struct table_rule rule = walk->table_rule;
+	struct unusual_rule spelled_out;
+
+	if (rule.kind == TABLE_OUTERMOST) {
+		if (!(walk->context->repaired & BIT(FIXUP_UNWIND_TABLES)) && kernel_goes_on(walk))
+			fixup_repaired(walk->context, FIXUP_UNWIND_TABLES);
+		return STACK_ENDS;
+	}
+	if (rule.kind < TABLE_UNUSUAL)
+		return NO_STEP;
+	if (!may_work(&walk->finder, STEP_WORK)) {
+		walk->finder.tables.is_on = false;
+		return NO_STEP;
+	}
+	if (rule.kind == TABLE_UNUSUAL)
+		spelled_out = *unusual_rule_of(walk->table, rule);
+	else
+		spell_out(&spelled_out, walk);
+	return apply_table_rule(walk, &spelled_out) ? STEPPED : NO_STEP;
+}
