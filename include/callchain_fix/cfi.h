@@ -66,6 +66,7 @@ struct table_parser {
 	struct file_reader reader, side_reader;
 	struct cie cies[CACHED_CIES];
 	unsigned int cies_read;
+	u64 record_bytes;
 	struct cfi_machine machine;
 	struct table_draft draft;
 };

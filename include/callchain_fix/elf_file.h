@@ -28,7 +28,7 @@ struct elf_file {
 	} segments[MAX_SEGMENTS];
 };
 
-/* @elf starts cleared. Also sets the job's word size. */
+/* @elf starts cleared. Also sets the job's two sizes. */
 bool read_elf_file(struct elf_file *elf, struct file_reader *reader, struct file_reader *names);
 /* What is loaded at @address, up to @size bytes or the end of its segment. */
 struct extent loaded_at(const struct elf_file *elf, u64 address, u64 size, bool must_be_text);

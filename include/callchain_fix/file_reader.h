@@ -15,7 +15,8 @@ struct table_job {
 	size_t room;
 	/* TABLE_MADE, until the first refusal. */
 	enum table_verdict verdict;
-	unsigned int word_size;
+	/* Of a register, and of an address in the file. They differ for x32. */
+	unsigned int word_size, address_size;
 	/* Since the last yield. */
 	unsigned int steps;
 };
@@ -28,8 +29,6 @@ struct file_reader {
 	unsigned int filled;
 	/* Since the last seek, a read has given something else than the stretch's bytes. */
 	bool overrun;
-	/* The source could not read the window at @base. */
-	bool unreadable;
 	u8 window[READER_WINDOW];
 };
 

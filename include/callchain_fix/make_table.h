@@ -11,6 +11,7 @@
 #define MAX_TEXT_SIZE (1U << 30)
 /* Text and unwind data lie below this offset. */
 #define MAX_FILE_OFFSET 0xffff0000U
+/* A CIE counts each time that it is read. */
 #define MAX_EH_FRAME_SIZE (128U << 20)
 #define MAX_FDES (4U << 20)
 /* The rows, while they are being collected. */

@@ -20,7 +20,7 @@ enum table_rule_kind {
 	/* The CFA is sp, or the frame pointer, plus @offset. */
 	TABLE_FROM_SP,
 	TABLE_FROM_FP,
-	/* On x86, a TABLE_FROM_FP that is a frame record: @offset is 2 words, and the slots 1 and 2. */
+	/* On x86, a TABLE_FROM_FP that is a frame record: @offset is 2 words, slots 1 and 2. */
 	TABLE_RECORD,
 };
 

@@ -104,7 +104,9 @@ static void keep_column(struct cfi_machine *machine, u64 column)
 
 static void forget_column(struct cfi_machine *machine, u64 column)
 {
-	set_column(machine, column, gpr_of(machine, column) == GPR_SP ? cfa_plus(0) : UNKNOWN_VALUE);
+	unsigned int reg = gpr_of(machine, column);
+
+	set_column(machine, column, reg == GPR_SP ? cfa_plus(0) : UNKNOWN_VALUE);
 	if (column == machine->cie->return_column)
 		machine->state.outermost = true;
 }
@@ -135,6 +137,7 @@ static void read_expression(struct file_reader *reader, struct expression *expre
 	expression->size = size <= MAX_EXPRESSION_SIZE ? size : 0;
 	read_bytes(reader, expression->bytes, expression->size);
 	reader_skip(reader, size - expression->size);
+	take_steps(reader->job, expression->size);
 }
 
 static struct register_rule read_column_expression(struct cfi_machine *machine)
@@ -193,8 +196,9 @@ static void add_ip_dependent_rows(struct cfi_machine *machine, u32 length)
 		return;
 	}
 	machine->ip_dependent_bytes += cost;
-	for (i = 0; i < length && take_steps(draft->job, i < IP_PERIOD ? expression->size : 1); i++) {
+	for (i = 0; i < length && take_steps(draft->job, 1); i++) {
 		if (i < IP_PERIOD) {
+			take_steps(draft->job, expression->size);
 			context.ip = machine->address + i;
 			rule.cfa = evaluate_expression(expression, &context);
 			numbers[i] = number_of_rule(draft, &rule);
@@ -289,7 +293,8 @@ static bool execute(struct cfi_machine *machine, u8 opcode)
 	case DW_CFA_advance_loc1:
 	case DW_CFA_advance_loc2:
 	case DW_CFA_advance_loc4:
-		return advance_by(machine, read_unsigned(reader, 1 << (opcode - DW_CFA_advance_loc1)));
+		return advance_by(machine,
+				  read_unsigned(reader, 1 << (opcode - DW_CFA_advance_loc1)));
 	case DW_CFA_offset_extended:
 	case DW_CFA_offset_extended_sf:
 	case DW_CFA_GNU_negative_offset_extended:

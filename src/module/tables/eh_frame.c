@@ -25,14 +25,11 @@ enum {
 #define FORMAT_MASK 0x0f
 #define HAS_LONG_LENGTH 0xffffffff
 #define MAX_ALIGNMENT_FACTOR 0xffff
-#define SMALLEST_PAGE 4096
-/* The high half of an FDE's range, an empty augmentation, and padding. */
-#define MAX_ZERO_TAIL 16
 
 /* Reads the number that an @encoding stores. An unknown format counts as an overrun. */
 static u64 read_encoded(struct file_reader *reader, u8 encoding, u64 bias)
 {
-	unsigned int size = reader->job->word_size, format = encoding & (DW_EH_PE_signed - 1);
+	unsigned int size = reader->job->address_size, format = encoding & (DW_EH_PE_signed - 1);
 	u64 value;
 
 	if (encoding == DW_EH_PE_aligned)
@@ -51,7 +48,7 @@ static u64 read_encoded(struct file_reader *reader, u8 encoding, u64 bias)
 
 static u64 wrap_address(const struct table_job *job, u64 address)
 {
-	return job->word_size == 4 ? (u32)address : address;
+	return job->address_size == 4 ? (u32)address : address;
 }
 
 bool read_pointer(struct file_reader *reader, u8 encoding, u64 bias, u64 *pointer)
@@ -79,6 +76,19 @@ static bool open_record(struct file_reader *reader, u32 offset, struct extent wi
 	return true;
 }
 
+/* An FDE's addresses are looked for in each segment. */
+static bool take_record_steps(struct table_parser *parser)
+{
+	return take_steps(&parser->job, 4 + parser->elf.segment_count / 2);
+}
+
+/* Counts the open record of @reader towards the limit on all that is run. */
+static bool count_record(struct table_parser *parser, const struct file_reader *reader)
+{
+	parser->record_bytes += sizeof(u32) + reader_left(reader);
+	return parser->record_bytes <= MAX_EH_FRAME_SIZE || refuse(&parser->job, REFUSED_TOO_LARGE);
+}
+
 static bool read_augmentation(struct file_reader *reader, struct cie *cie, const char *letters,
 			      u64 bias)
 {
@@ -99,7 +109,7 @@ static bool read_augmentation(struct file_reader *reader, struct cie *cie, const
 			read_encoded(reader, read_byte(reader), bias);
 		else if (*letters == 'S')
 			cie->signal_frame = true;
-		/* arm64's second key for return addresses, and its tagged stacks, change no rule. */
+		/* arm64's second signing key and its tagged stacks change no rule. */
 		else if (*letters != 'B' && *letters != 'G')
 			return false;
 	}
@@ -125,7 +135,7 @@ static bool understand_cie(struct cfi_machine *machine, struct file_reader *read
 	if (i == sizeof(letters))
 		return false;
 	/* The size of an address, and that of a segment selector. */
-	if (version == 4 && read_unsigned(reader, 2) != reader->job->word_size)
+	if (version == 4 && read_unsigned(reader, 2) != reader->job->address_size)
 		return false;
 	code_alignment = read_uleb128(reader);
 	data_alignment = read_sleb128(reader);
@@ -150,7 +160,8 @@ static const struct cie *find_cie(struct table_parser *parser, u32 offset, struc
 		if (cie->offset == offset)
 			return cie;
 
-	if (!take_steps(&parser->job, MAX_CIE_SIZE) || !open_record(reader, offset, within))
+	if (!open_record(reader, offset, within) || !count_record(parser, reader) ||
+	    !take_steps(&parser->job, min_t(u64, reader_left(reader), MAX_CIE_SIZE)))
 		return NULL;
 	if (read_unsigned(reader, sizeof(u32)) || reader->overrun) {
 		refuse(&parser->job, REFUSED_MALFORMED);
@@ -195,19 +206,6 @@ static bool read_record(struct table_parser *parser, struct extent within)
 	return true;
 }
 
-/*
- * The source fails on a page of zeros, and the end of the last FDE can be all that such a page
- * holds. Then only that FDE's last row is lost.
- */
-static void pardon_zero_tail(struct table_parser *parser)
-{
-	const struct file_reader *reader = &parser->reader;
-
-	if (reader->unreadable && !(reader->base & (SMALLEST_PAGE - 1)) &&
-	    reader->end - reader->base <= MAX_ZERO_TAIL)
-		parser->job.verdict = TABLE_MADE;
-}
-
 /* @section may also be the rest of a segment, in which a terminator ends the records. */
 static void read_all_records(struct table_parser *parser, struct extent section, bool is_exact)
 {
@@ -218,17 +216,14 @@ static void read_all_records(struct table_parser *parser, struct extent section,
 	if (is_exact && section.size > MAX_EH_FRAME_SIZE)
 		refuse(job, REFUSED_TOO_LARGE);
 	/* No record fits into the last 4 bytes. */
-	while (end - offset > sizeof(u32) && take_steps(job, 8) &&
+	while (end - offset > sizeof(u32) && take_record_steps(parser) &&
 	       open_record(reader, offset, section)) {
 		offset = reader->end;
 		if (reader_at_end(reader) && !is_exact)
 			return;
-		if (offset - section.offset > MAX_EH_FRAME_SIZE)
+		if (count_record(parser, reader) && !reader_at_end(reader) &&
+		    read_record(parser, section) && ++fdes > MAX_FDES)
 			refuse(job, REFUSED_TOO_LARGE);
-		else if (!reader_at_end(reader) && read_record(parser, section) && ++fdes > MAX_FDES)
-			refuse(job, REFUSED_TOO_LARGE);
-		if (end - offset <= sizeof(u32))
-			pardon_zero_tail(parser);
 	}
 }
 
@@ -251,9 +246,8 @@ static void read_listed_records(struct table_parser *parser, struct node_list fd
 	struct table_job *job = &parser->job;
 	u32 node, offset, previous = 0, end = 0;
 	struct extent segment;
-	u64 total = 0;
 
-	for (node = fdes.first; node && take_steps(job, 8); node = node_after(draft, node)) {
+	for (node = fdes.first; node && take_record_steps(parser); node = node_after(draft, node)) {
 		offset = node_key(draft, node);
 		if (end && offset == previous)
 			continue;
@@ -264,13 +258,8 @@ static void read_listed_records(struct table_parser *parser, struct node_list fd
 		}
 		previous = offset;
 		end = reader->end;
-		total += end - offset;
-		if (total > MAX_EH_FRAME_SIZE)
-			refuse(job, REFUSED_TOO_LARGE);
-		else if (!read_record(parser, segment))
+		if (count_record(parser, reader) && !read_record(parser, segment))
 			refuse(job, REFUSED_MALFORMED);
-		if (node == fdes.last)
-			pardon_zero_tail(parser);
 	}
 }
 
@@ -296,7 +285,7 @@ static void read_hdr_table(struct table_parser *parser, u64 count, u8 encoding)
 
 	if (count > MAX_FDES || parser->elf.eh_frame.size > MAX_EH_FRAME_SIZE)
 		refuse(job, REFUSED_TOO_LARGE);
-	while (count-- && take_steps(job, 4)) {
+	while (count-- && take_record_steps(parser)) {
 		/* The FDE itself says where its code begins. */
 		read_hdr_pointer(parser, encoding);
 		fde = loaded_at(&parser->elf, read_hdr_pointer(parser, encoding), 1, false);

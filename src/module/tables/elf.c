@@ -10,8 +10,8 @@
 #include <callchain_fix/elf_file.h>
 
 /* The field of a union of the two classes' structures. */
-#define FIELD(job, header, name) ((job)->word_size == 4 ? (header).of32.name : (header).of64.name)
-#define SIZE_OF(job, header) ((job)->word_size == 4 ? sizeof((header).of32) : sizeof((header).of64))
+#define FIELD(job, header, name) (is_class_32(job) ? (header).of32.name : (header).of64.name)
+#define SIZE_OF(job, header) (is_class_32(job) ? sizeof((header).of32) : sizeof((header).of64))
 
 union file_header {
 	Elf32_Ehdr of32;
@@ -27,6 +27,11 @@ union section_header {
 	Elf32_Shdr of32;
 	Elf64_Shdr of64;
 };
+
+static bool is_class_32(const struct table_job *job)
+{
+	return job->address_size == 4;
+}
 
 struct extent loaded_at(const struct elf_file *elf, u64 address, u64 size, bool must_be_text)
 {
@@ -53,11 +58,11 @@ static bool read_file_header(struct file_reader *reader, union file_header *head
 
 	reader_seek(reader, 0, sizeof(*header));
 	read_bytes(reader, header, sizeof(*header));
-	job->word_size = ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
+	job->address_size = ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
+	job->word_size = word_size_of_machine(header->of32.e_machine, job->address_size);
 	if (reader->overrun || memcmp(ident, ELFMAG, SELFMAG) || ident[EI_DATA] != ELFDATA2LSB ||
 	    (ident[EI_CLASS] != ELFCLASS32 && ident[EI_CLASS] != ELFCLASS64) ||
-	    (header->of32.e_type != ET_EXEC && header->of32.e_type != ET_DYN) ||
-	    !is_native_machine(header->of32.e_machine, job->word_size))
+	    (header->of32.e_type != ET_EXEC && header->of32.e_type != ET_DYN) || !job->word_size)
 		return refuse(job, REFUSED_NO_UNWIND_DATA);
 	return true;
 }
@@ -136,15 +141,13 @@ static bool read_segments(struct elf_file *elf, struct file_reader *reader,
 	return measure_text(elf, job);
 }
 
-/* Leaves out the fields after sh_size, whose zeros may have the file's last page to themselves. */
 static bool read_section_header(struct file_reader *reader, const union file_header *file,
 				unsigned int number, union section_header *header)
 {
 	struct table_job *job = reader->job;
-	size_t size = job->word_size == 4 ? offsetof(Elf32_Shdr, sh_link) :
-					    offsetof(Elf64_Shdr, sh_link);
+	size_t size = SIZE_OF(job, *header);
 
-	reader_seek(reader, FIELD(job, *file, e_shoff) + number * SIZE_OF(job, *header), size);
+	reader_seek(reader, FIELD(job, *file, e_shoff) + number * size, size);
 	read_bytes(reader, header, size);
 	return !reader->overrun;
 }
@@ -185,7 +188,7 @@ static void read_sections(struct elf_file *elf, struct file_reader *reader,
 	union section_header header;
 	u64 names_offset;
 
-	if (!names_number || names_number >= count ||
+	if (!names_number || names_number >= count || FIELD(job, *file, e_shoff) > job->file_size ||
 	    FIELD(job, *file, e_shentsize) != SIZE_OF(job, header) ||
 	    !read_section_header(reader, file, names_number, &header))
 		return;

@@ -79,7 +79,7 @@ static void note_gap(struct encoder *encoder, u32 from, u32 to)
 	to = min(to, elf->code_end);
 	if (from >= to || to - from <= encoder->gap_size)
 		return;
-	for (i = 0; i < elf->segment_count; i++) {
+	for (i = 0; i < elf->segment_count && take_steps(encoder->draft->job, 1); i++) {
 		const struct extent *segment = &elf->segments[i].extent;
 
 		start = max(from, segment->offset);

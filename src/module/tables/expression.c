@@ -133,7 +133,9 @@ static void dereference(struct evaluation *state)
 
 	if (address.base >= CONSTANT || address.loaded || address.number != (s32)address.number)
 		state->failed = true;
-	push(state, (struct value){ .base = address.base, .offset = address.number, .loaded = true });
+	push(state, (struct value){
+		.base = address.base, .offset = address.number, .loaded = true,
+	});
 }
 
 static u64 calculate(struct evaluation *state, u8 opcode, s64 left, s64 right)
@@ -200,13 +202,15 @@ static void combine(struct evaluation *state, u8 opcode)
 static void execute(struct evaluation *state, u8 opcode)
 {
 	struct value top, second;
+	unsigned int size;
 
 	switch (opcode) {
 	case DW_OP_lit0 ... DW_OP_lit31:
 		push(state, constant(opcode - DW_OP_lit0));
 		break;
 	case DW_OP_const1u ... DW_OP_const8s:
-		push(state, constant(next_number(state, 1 << (opcode - DW_OP_const1u) / 2, opcode & 1)));
+		size = 1 << (opcode - DW_OP_const1u) / 2;
+		push(state, constant(next_number(state, size, opcode & 1)));
 		break;
 	case DW_OP_constu:
 	case DW_OP_consts:

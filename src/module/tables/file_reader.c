@@ -17,7 +17,6 @@ void reader_init(struct file_reader *reader, struct table_job *job)
 	reader->job = job;
 	reader->base = 0;
 	reader->filled = 0;
-	reader->unreadable = false;
 	reader_seek(reader, 0, 0);
 }
 
@@ -60,10 +59,9 @@ static bool fill_window(struct file_reader *reader, u64 offset)
 		return false;
 	reader->base = round_down(offset, READER_WINDOW);
 	size = min_t(u64, READER_WINDOW, job->file_size - reader->base);
-	reader->unreadable = !source_read(job->source, reader->base, reader->window, size);
-	reader->filled = reader->unreadable ? 0 : size;
+	reader->filled = source_read(job->source, reader->base, reader->window, size) ? size : 0;
 	move_to(reader, offset);
-	return !reader->unreadable || refuse(job, REFUSED_UNREADABLE);
+	return reader->filled || refuse(job, REFUSED_UNREADABLE);
 }
 
 u8 read_next_window(struct file_reader *reader)

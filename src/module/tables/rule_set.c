@@ -45,7 +45,9 @@ static unsigned int add_rule(struct table_draft *draft, u16 *chain, struct table
 		refuse(draft->job, REFUSED_NO_MEMORY);
 		return NO_RULE_NUMBER;
 	}
-	*draft_rule(draft, set->count) = (struct draft_rule){ .rule = rule, .next_in_chain = *chain };
+	*draft_rule(draft, set->count) = (struct draft_rule){
+		.rule = rule, .next_in_chain = *chain,
+	};
 	*chain = set->count;
 	return set->count++;
 }
@@ -83,8 +85,10 @@ static noinline unsigned int number_of_unusual_rule(struct table_draft *draft,
 
 	for (searched = 0; number && searched < MAX_CHAIN_SEARCH; searched++) {
 		known = draft_rule(draft, number);
-		if (known->rule.kind == TABLE_UNUSUAL && !memcmp(&known->unusual, rule, sizeof(*rule)))
+		if (known->rule.kind == TABLE_UNUSUAL &&
+		    !memcmp(&known->unusual, rule, sizeof(*rule)))
 			return number;
+		take_steps(draft->job, 1);
 		number = known->next_in_chain;
 	}
 	number = add_rule(draft, chain, entry);
@@ -101,7 +105,8 @@ static bool is_just(struct register_rule rule, unsigned int base)
 }
 
 /* The slot of struct table_rule that says @rule for the register @reg. */
-static int slot_of(struct register_rule rule, unsigned int reg, unsigned int word_size)
+static __always_inline int slot_of(struct register_rule rule, unsigned int reg,
+				   unsigned int word_size)
 {
 	u32 below = -(u32)rule.offset;
 

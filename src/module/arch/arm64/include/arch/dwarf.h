@@ -10,9 +10,10 @@
 
 #define TABLES_FOLLOW_BASE false
 
-static inline bool is_native_machine(unsigned int machine, unsigned int word_size)
+/* 0 for a file whose stacks the module does not walk. */
+static inline unsigned int word_size_of_machine(unsigned int machine, unsigned int address_size)
 {
-	return machine == EM_AARCH64 && word_size == 8;
+	return machine == EM_AARCH64 && address_size == 8 ? 8 : 0;
 }
 
 static inline bool is_dwarf_ip(u64 number, unsigned int word_size)

@@ -10,11 +10,12 @@
 
 #define TABLES_FOLLOW_BASE true
 
-static inline bool is_native_machine(unsigned int machine, unsigned int word_size)
+/* 0 for a file that this kernel does not run. */
+static inline unsigned int word_size_of_machine(unsigned int machine, unsigned int address_size)
 {
-	if (word_size == 4)
-		return machine == EM_386;
-	return machine == EM_X86_64 && IS_ENABLED(CONFIG_X86_64);
+	if (machine == EM_386 && address_size == 4)
+		return 4;
+	return machine == EM_X86_64 && IS_ENABLED(CONFIG_X86_64) ? 8 : 0;
 }
 
 static inline bool is_dwarf_ip(u64 number, unsigned int word_size)
