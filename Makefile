@@ -47,8 +47,8 @@ figures: setup
 
 fuzz: setup
 	@$(MAKE) -s $(fuzzers)
-	for fuzzer in $(fuzzers); do mkdir -p $$fuzzer-corpus && $$fuzzer -max_len=512 \
-		-max_total_time=$(FUZZ_SECONDS) -artifact_prefix=build/ $$fuzzer-corpus || exit; done
+	$(foreach fuzzer,$(fuzzers),mkdir -p $(fuzzer)-corpus && $(fuzzer) -artifact_prefix=build/ \
+		-max_total_time=$(FUZZ_SECONDS) $(fuzzer)-corpus $(or $($(fuzzer)-input),-max_len=512) &&) true
 
 lint: setup
 	@$(MAKE) -s cli CFLAGS="-O2 -g -Werror"

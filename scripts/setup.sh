@@ -7,7 +7,7 @@ packages=(
 	gcc libc6-dev make pkg-config clang libbpf-dev libelf-dev libjson-c-dev zlib1g-dev
 	qemu-system-x86 bubblewrap cpio debian-archive-keyring gdb kmod xz-utils
 	python3-pytest python3-pytest-xdist libcapstone-dev libdw-dev libc6-i386 lib32stdc++6
-	g++ gcc-12-multilib golang-go rustc libclang-rt-dev
+	g++ gcc-12-multilib golang-go rustc libclang-rt-dev lld mold valgrind
 	qemu-system-arm gcc-i686-linux-gnu g++-aarch64-linux-gnu
 	libc6-dev-i386-cross binutils flake8 git mandoc perl shellcheck
 	mmdebstrap libdevel-nytprof-perl librsvg2-bin fonts-dejavu-core

@@ -86,7 +86,9 @@ def module():
                 raise RigError(f"{name}: with IBT these would crash:\n" + "\n".join(found))
             used = stack_bytes(work)
             say(f"{name}: a sample takes up to {used} bytes of stack")
-            if used > MAX_STACK_BYTES:
+            parser = CallGraph(work).depth("make_table")
+            say(f"{name}: making a table takes up to {parser}")
+            if max(used, parser) > MAX_STACK_BYTES:
                 raise RigError(f"{name}: that is more than {MAX_STACK_BYTES}")
 
 

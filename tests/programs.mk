@@ -82,9 +82,10 @@ fuzzers := $(patsubst tests/fuzz/%.c,build/fuzz-%,$(wildcard tests/fuzz/*.c))
 build/fuzz-scan: $(x86_search)
 build/fuzz-step: $(user_unwinder)
 build/fuzz-arm64: $(arm64_scan)
+build_fuzzer = mkdir -p $(@D) && $(CLANG) -O1 -g -Wall -Werror -fsanitize=fuzzer,address,undefined \
+	-fno-sanitize-recover=all $(host_includes) $(filter %.c,$^) -o $@
 $(fuzzers): build/fuzz-%: tests/fuzz/%.c $(host_headers)
-	$(CLANG) -O1 -g -Wall -Werror -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-		$(host_includes) $(filter %.c,$^) -o $@
+	$(build_fuzzer)
 
 hardening = $(if $(filter aarch64,$(cli_machine)), \
 	--target=aarch64-linux-gnu -mbranch-protection=standard,-fcf-protection)

@@ -23,7 +23,7 @@ typedef int64_t s64;
 #define __aligned(size) __attribute__((__aligned__(size)))
 #undef __always_inline
 #define __always_inline inline
-#define unlikely(condition) (condition)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
 /* The host stands in for an x86-64 kernel without uprobes. */
 #define ENABLED_CONFIG_X86 true
 #define ENABLED_CONFIG_X86_64 true

@@ -16,7 +16,7 @@
 #define UNKNOWN 0xdeadUL
 #define MAX_SHOWN 5
 
-enum outcome { EQUAL, DECLINED, UNJUDGED, WRONG, OUTCOMES };
+enum outcome { SAME, DECLINED, UNJUDGED, WRONG, OUTCOMES };
 
 struct machine {
 	/* By DWARF's numbers. */
@@ -159,7 +159,8 @@ struct unusual_rule spelled_out(const struct unwind_table *table, struct table_r
 /* libdw 0.188 takes x86-64's rbx for undefined until the CFI names it; the ABI preserves it. */
 static bool same_base(u64 ours, u64 libdw)
 {
-	return ours == libdw || (table->word_size == 8 && libdw == UNKNOWN && ours == gpr_value(GPR_BASE));
+	return ours == libdw ||
+	       (table->word_size == 8 && libdw == UNKNOWN && ours == gpr_value(GPR_BASE));
 }
 
 static enum outcome judge(Dwarf_Frame *row, u64 ip, struct table_rule rule)
@@ -172,7 +173,7 @@ static enum outcome judge(Dwarf_Frame *row, u64 ip, struct table_rule rule)
 	size_t count;
 
 	if (is_signal || rule.kind == TABLE_SIGNAL_FRAME)
-		return is_signal && rule.kind == TABLE_SIGNAL_FRAME ? EQUAL : WRONG;
+		return is_signal && rule.kind == TABLE_SIGNAL_FRAME ? SAME : WRONG;
 	if (rule.kind == TABLE_NO_RULE)
 		return DECLINED;
 	if (dwarf_frame_cfa(row, &ops, &count))
@@ -180,23 +181,28 @@ static enum outcome judge(Dwarf_Frame *row, u64 ip, struct table_rule rule)
 	cfa = evaluate(ops, count, ip, 0, false);
 	return_address = libdw_value(row, column, ip, cfa);
 	if (rule.kind == TABLE_OUTERMOST)
-		return return_address == UNKNOWN ? EQUAL : WRONG;
+		return return_address == UNKNOWN ? SAME : WRONG;
+	/* libdw also presets x15 to undefined, which rawmemchr() makes its return column. */
+	if (HAS_LINK_REGISTER && column != GPR_LINK && return_address == UNKNOWN)
+		return_address = dwarf_register(column, ip);
 	ours = spelled_out(table, rule);
 	if (table_value(ours.cfa, 0) != cfa ||
 	    table_value(ours.return_address, cfa) != return_address ||
 	    table_value(ours.sp, cfa) != libdw_value(row, machine->sp, ip, cfa) ||
 	    table_value(ours.fp, cfa) != libdw_value(row, machine->fp, ip, cfa))
 		return WRONG;
-	return HAS_LINK_REGISTER ||
-	       same_base(table_value(ours.base, cfa), libdw_value(row, machine->base, ip, cfa)) ?
-		       EQUAL : WRONG;
+	if (HAS_LINK_REGISTER ||
+	    same_base(table_value(ours.base, cfa), libdw_value(row, machine->base, ip, cfa)))
+		return SAME;
+	/* Intel's compiler saves rbx at an address that it rounds down. */
+	return ours.base.base == GPR_NONE ? DECLINED : WRONG;
 }
 
 static void count(enum outcome outcome, u64 ip)
 {
 	static const char *const names[] = { "equal", "declined", "unjudged", "wrong" };
 
-	if (totals[outcome]++ < MAX_SHOWN && outcome != EQUAL)
+	if (totals[outcome]++ < MAX_SHOWN && outcome != SAME)
 		fprintf(stderr, "%s at %lx\n", names[outcome], ip);
 }
 
@@ -244,7 +250,8 @@ static void find_plts(Elf *elf)
 	plt_count = 0;
 	while (!elf_getshdrstrndx(elf, &names) && (section = elf_nextscn(elf, section)) &&
 	       plt_count < ARRAY_SIZE(plts)) {
-		const char *name = elf_strptr(elf, names, gelf_getshdr(section, &plts[plt_count])->sh_name);
+		const GElf_Shdr *header = gelf_getshdr(section, &plts[plt_count]);
+		const char *name = elf_strptr(elf, names, header->sh_name);
 
 		plt_count += name && (!strncmp(name, ".plt", 4) || !strcmp(name, ".iplt"));
 	}
@@ -258,6 +265,8 @@ static void compare_segment(Dwarf_CFI *cfi, const GElf_Phdr *segment)
 
 	for (u64 ip = segment->p_vaddr; ip < end;) {
 		if (in_plt(ip)) {
+			if (checked_rule_at(table, ip - bias).kind == TABLE_NO_RULE)
+				count(DECLINED, ip);
 			ip++;
 		} else if (in_gap && gap_bytes > 4096 && ip % 16 &&
 			   table_rule_at(table, ip - bias).kind == TABLE_NO_RULE) {
@@ -303,7 +312,7 @@ void compare_with_libdw(const struct unwind_table *made, int file)
 		compare_segment(cfi, &segment);
 	}
 	printf(", \"equal\": %lu, \"declined\": %lu, \"unjudged\": %lu, \"wrong\": %lu",
-	       totals[EQUAL], totals[DECLINED], totals[UNJUDGED], totals[WRONG]);
+	       totals[SAME], totals[DECLINED], totals[UNJUDGED], totals[WRONG]);
 	printf(", \"unusual\": %lu, \"text\": %lu", unusual_rows, text);
 	dwarf_cfi_end(cfi);
 	elf_end(elf);

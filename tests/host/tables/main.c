@@ -4,6 +4,7 @@
  *
  *   -c       compare it with libdw
  *   -d       list each offset at which its rule changes
+ *   -l COUNT look up so many random offsets that have a rule, for callgrind to count
  *   -r ROOM  allow it so many bytes
  *   -f CALL  let that call of the source fail
  */
@@ -87,6 +88,22 @@ static void print_rows(const struct unwind_table *table, size_t file_size)
 	putchar(']');
 }
 
+__attribute__((noipa)) struct table_rule counted_lookup(const struct unwind_table *table,
+							unsigned long offset)
+{
+	return table_rule_at(table, offset);
+}
+
+static void look_up(const struct unwind_table *table, long count)
+{
+	while (count > 0) {
+		unsigned long offset = table->start + random() % table->length;
+
+		if (table_rule_at(table, offset).kind != TABLE_NO_RULE)
+			count -= counted_lookup(table, offset).kind != TABLE_NO_RULE;
+	}
+}
+
 int main(int argc, char **argv)
 {
 	struct table_source source = {};
@@ -94,11 +111,14 @@ int main(int argc, char **argv)
 	struct unwind_table *table;
 	enum table_verdict verdict;
 	size_t room = 1 << 30;
+	long lookups = 0;
 	int option, file;
 
-	while ((option = getopt(argc, argv, "cdr:f:")) != -1) {
+	while ((option = getopt(argc, argv, "cdl:r:f:")) != -1) {
 		compare |= option == 'c';
 		dump |= option == 'd';
+		if (option == 'l')
+			lookups = atol(optarg);
 		if (option == 'r')
 			room = atol(optarg);
 		if (option == 'f')
@@ -116,9 +136,11 @@ int main(int argc, char **argv)
 
 	verdict = make_checked_table(&source, room, &table);
 	printf("{\"verdict\": \"%s\", \"calls\": %lu, \"read\": %lu, \"yields\": %lu, \"peak\": %zu",
-	       verdicts[verdict], source.calls, source.bytes_read, source.yields, source.peak_memory);
+	       verdicts[verdict], source.calls, source.bytes_read, source.yields,
+	       source.peak_memory);
 	if (table)
-		printf(", \"size\": %u, \"word_size\": %u, \"rules\": %td", table->size, table->word_size,
+		printf(", \"size\": %u, \"word_size\": %u, \"rules\": %td",
+		       table->size, table->word_size,
 		       (const struct table_rule *)table->unusual_rules - table->rules);
 	if (table)
 		printf(", \"gap\": [%lu, %lu]", table->gap_start, table->gap_size);
@@ -126,6 +148,8 @@ int main(int argc, char **argv)
 		compare_with_libdw(table, file);
 	if (table && dump)
 		print_rows(table, source.size);
+	if (table)
+		look_up(table, lookups);
 	puts("}");
 	kvfree(table);
 	return 0;

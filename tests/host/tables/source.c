@@ -6,6 +6,7 @@
 
 #include "source.h"
 
+#define MAX_HOLES 4
 #define FIXED_MEMORY ((1 << 20) + (64 << 10))
 
 static struct table_source *current;
@@ -23,12 +24,13 @@ static bool is_page_of_zeros(const struct table_source *source, u64 offset)
 	return !memcmp(source->bytes + offset, zeros, min(PAGE_SIZE, source->size - offset));
 }
 
-/* As in the kernel, a page of zeros cannot be read. */
+/* As in the kernel, only a few reads may fall into pages of zeros. */
 bool source_read(struct table_source *source, u64 offset, void *to, size_t size)
 {
 	assert(size && offset < source->size && size <= source->size - offset);
 	assert(offset_in_page(offset) + size <= PAGE_SIZE);
-	if (!call_succeeds() || is_page_of_zeros(source, offset))
+	source->holes += is_page_of_zeros(source, offset);
+	if (!call_succeeds() || source->holes > MAX_HOLES)
 		return false;
 	memcpy(to, source->bytes + offset, size);
 	source->bytes_read += size;
@@ -89,7 +91,8 @@ struct table_rule checked_rule_at(const struct unwind_table *table, unsigned lon
 	if (rule.kind >= TABLE_FROM_SP)
 		assert(HAS_LINK_REGISTER ? !rule.base_slot : rule.return_slot == 1);
 	if (rule.kind == TABLE_RECORD)
-		assert(!HAS_LINK_REGISTER && rule.offset == 2 * table->word_size && rule.fp_slot == 2);
+		assert(!HAS_LINK_REGISTER && rule.offset == 2 * table->word_size &&
+		       rule.fp_slot == 2);
 	if (rule.kind == TABLE_UNUSUAL) {
 		const struct unusual_rule *unusual = unusual_rule_of(table, rule);
 
