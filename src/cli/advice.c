@@ -27,7 +27,8 @@ static struct fault {
 	{ "signal_frames", "the function that a signal interrupted is missing" },
 	{ "uprobe_step", "the top user frame is in the [uprobes] page" },
 	{ "stack_dump", "perf's DWARF unwinding stops at a uretprobe" },
-	{ "frameless", "programs without frame pointers have no user stack" },
+	{ "frameless", "code without frame pointers or unwind data has no user stack" },
+	{ "unwind_tables", "programs without frame pointers have no user stack" },
 };
 
 #define for_each_fault(fault) \
@@ -61,14 +62,19 @@ static const struct fixup_state *state_of(const char *name)
 	return NULL;
 }
 
-bool is_switched_on(const char *fixup)
+bool is_left_off(const char *fixup)
 {
-	return state_of(fixup) && !in_state(state_of(fixup), "off");
+	return module.loaded && (!state_of(fixup) || in_state(state_of(fixup), "off"));
+}
+
+bool is_active(const char *fixup)
+{
+	return state_of(fixup) && in_state(state_of(fixup), "active");
 }
 
 static bool is_repairing(const char *name)
 {
-	return state_of(name) && in_state(state_of(name), "active") && !module.dry_run;
+	return is_active(name) && !module.dry_run;
 }
 
 void advice_note(const struct result *wrong)
@@ -94,8 +100,7 @@ static struct remedy remedy_for(const char *name)
 	if (!module.loaded && strverscmp(system.release, OLDEST_KERNEL) < 0)
 		return REMEDY("none", "The module cannot help: it needs Linux " OLDEST_KERNEL ".");
 	if (!module.loaded)
-		return REMEDY("load", "Install and load the module to repair that: %s%s",
-			      LOAD_COMMAND, strcmp(name, "frameless") ? "" : " frameless=1");
+		return REMEDY("load", "Install and load the module to repair that: " LOAD_COMMAND);
 	if (!fixup)
 		return REMEDY("upgrade", "Version %s of the module lacks this fixup: upgrade it.",
 			      module.version);

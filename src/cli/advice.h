@@ -7,7 +7,9 @@
 #include "output.h"
 
 void advice_begin(void);
-bool is_switched_on(const char *fixup);
+/* Both are false without the module. An older module that lacks the fixup has left it off. */
+bool is_left_off(const char *fixup);
+bool is_active(const char *fixup);
 void advice_note(const struct result *wrong);
 void advice_print(const unsigned int totals[VERDICT_COUNT]);
 void advice_add(struct json_object *report);

@@ -101,7 +101,7 @@ static bool is_asked_for(const struct check_case *entry, char *const *patterns)
 	for (; *patterns; patterns++)
 		if (!strcmp(*patterns, entry->name))
 			return true;
-	return !entry->optional || is_switched_on(entry->fixup);
+	return !entry->optional || !is_left_off(entry->fixup);
 }
 
 static void __noreturn run_in_child(char *const *patterns)

@@ -22,8 +22,10 @@ struct check_case {
 	const char *fixup;
 	void (*run)(const void *argument);
 	const void *argument;
-	/* Its fixup is off by default, so it runs only by its own name or with that fixup on. */
+	/* If the loaded module has its fixup off, as older ones do by default, it must be named. */
 	bool optional;
+	/* Another fixup that it cannot be right without. */
+	const char *also_needs;
 };
 
 enum verdict { VERDICT_RIGHT, VERDICT_WRONG, VERDICT_SKIPPED, VERDICT_COUNT };

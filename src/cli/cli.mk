@@ -19,7 +19,7 @@ victim_flags = $(if $(filter aarch64,$(cli_machine)), \
 cli_sources := $(wildcard src/cli/*.c src/cli/cases/*.c)
 cli_headers := $(wildcard src/cli/*.h src/cli/*/*.h)
 cli_images := $(patsubst src/cli/bpf/%.c,$(CLI_BUILD)/cli/%.o,$(wildcard src/cli/bpf/*.c)) \
-	$(victim_widths:%=$(CLI_BUILD)/cli/victim%)
+	$(victim_widths:%=$(CLI_BUILD)/cli/victim%) $(victim_widths:%=$(CLI_BUILD)/cli/described%)
 cli_objects := $(cli_sources:src/%.c=$(CLI_BUILD)/%.o) $(CLI_BUILD)/cli/images.o
 cli_libraries = $(shell pkg-config $(STATIC:-%=--%) --libs libbpf libelf json-c)
 cli_flags := -std=gnu11 -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers \
@@ -30,13 +30,19 @@ $(CLI_BUILD)/cli/%.bpf.o: src/cli/bpf/%.bpf.c $(cli_headers)
 	@mkdir -p $(@D)
 	$(CLANG) -target bpf -O2 -g -Wall -DFOR_$(cli_machine) $(asm_headers) -c $< -o $@
 
+build_victim = $(CC) -O0 -Wall -fno-omit-frame-pointer -fno-stack-protector $(victim_flags) \
+	-fno-pie -no-pie -static -nostdlib $< -o $@
+
 # With unwind data, a table would take the steps that are meant to test the other fixups.
 $(victim_widths:%=$(CLI_BUILD)/cli/victim%): $(CLI_BUILD)/cli/victim%: \
 		src/cli/victim/victim.c $(cli_headers) src/cli/cli.mk
 	@mkdir -p $(@D)
-	$(CC) -O0 -Wall -fno-omit-frame-pointer -fno-stack-protector $(victim_flags) \
-		-fno-asynchronous-unwind-tables -fno-unwind-tables -fno-pie -no-pie \
-		-static -nostdlib $< -o $@
+	$(build_victim) -fno-asynchronous-unwind-tables -fno-unwind-tables
+
+$(victim_widths:%=$(CLI_BUILD)/cli/described%): $(CLI_BUILD)/cli/described%: \
+		src/cli/victim/described.c src/cli/victim/victim.c $(cli_headers) src/cli/cli.mk
+	@mkdir -p $(@D)
+	$(build_victim) -fasynchronous-unwind-tables -Wl,--eh-frame-hdr
 
 $(CLI_BUILD)/cli/%.o: src/cli/%.c $(cli_headers) dkms.conf
 	@mkdir -p $(@D)

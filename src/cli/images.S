@@ -16,9 +16,11 @@ image subjects_image, subjects.bpf.o
 image locator_image, locator.bpf.o
 #ifdef __LP64__
 image victim64_image, victim64
+image described64_image, described64
 #endif
 #ifndef __aarch64__
 image victim32_image, victim32
+image described32_image, described32
 #endif
 
 .section .note.GNU-stack, "", @progbits

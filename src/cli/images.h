@@ -11,6 +11,6 @@ struct image {
 };
 
 extern const struct image observer_image, subjects_image, locator_image;
-extern const struct image victim64_image, victim32_image;
+extern const struct image victim64_image, victim32_image, described64_image, described32_image;
 
 #endif

@@ -168,6 +168,20 @@ void exempt_from_scan_limit(void)
 	close(file);
 }
 
+const char *table_verdict(const char *name)
+{
+	static char *line;
+	static size_t room;
+	FILE *file = fopen(TABLE_FILES "/names", "re");
+	bool found = false;
+
+	require(file ? 0 : -1, "read " TABLE_FILES "/names");
+	while (!found && getline(&line, &room, file) > 0)
+		found = strstr(line, name);
+	fclose(file);
+	return found ? strtok(line, " ") : "";
+}
+
 bool in_state(const struct fixup_state *fixup, const char *state)
 {
 	return !strcmp(fixup->state, state);

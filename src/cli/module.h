@@ -45,6 +45,8 @@ struct module_state {
 struct module_state module_read(void);
 /* Makes this process a group of its own, whose stacks scan_limit never cuts short. */
 void exempt_from_scan_limit(void);
+/* The verdict on the file whose path holds @name, or "". It is valid until the next call. */
+const char *table_verdict(const char *name);
 bool in_state(const struct fixup_state *fixup, const char *state);
 
 #endif

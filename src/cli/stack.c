@@ -191,6 +191,8 @@ void judge(const char *source, const struct stack *seen, const struct stack *tru
 		return;
 
 	diagnose(*seen, truth);
+	if (running_case->also_needs)
+		blame(running_case->also_needs);
 	if (result->wrong_stacks++)
 		return;
 	result->source = source;

@@ -9,12 +9,13 @@
 #include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "symbols.h"
 #include "victim.h"
 
-static char path[32];
+static char path[32], name[64];
 static Elf *elf;
 static int file;
 
@@ -54,7 +55,12 @@ static void victim_choose(const char *scenario)
 
 void victim_load(const struct image *image, const char *scenario)
 {
-	file = require(memfd_create("callchain-fix-victim", MFD_CLOEXEC), "create the victim");
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	snprintf(name, sizeof(name), "callchain-fix-victim-%lld.%09ld", (long long)now.tv_sec,
+		 now.tv_nsec);
+	file = require(memfd_create(name, MFD_CLOEXEC), "create the victim");
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
 	require(write(file, image->bytes, image->size), "write the victim");
 	elf_version(EV_CURRENT);
@@ -66,6 +72,11 @@ void victim_load(const struct image *image, const char *scenario)
 	if (IS_ARM64)
 		symbol_add("plain_restorer", 1ULL << 32, 1ULL << 52);
 	victim_choose(scenario);
+}
+
+const char *victim_name(void)
+{
+	return name;
 }
 
 void victim_hook_returns(const char *const *functions)

@@ -14,5 +14,7 @@ struct perf_event_attr victim_probe(const char *symbol, bool on_return);
 void victim_hook_returns(const char *const *functions);
 struct stack victim_stack(const char *const *functions);
 void victim_run(void);
+/* Part of the path of the victim's file, and of no other. */
+const char *victim_name(void);
 
 #endif

@@ -5,7 +5,7 @@ from itertools import takewhile
 import pytest
 
 from rig import fixup_table
-from rig.module import FIXUPS, OPTIONAL_CASE, case_names, check, insmod, only, read, switch, total
+from rig.module import FIXUPS, case_names, check, insmod, only, read, switch, total
 
 RUNS = "stock", "loaded", "dry", "off", "unloaded"
 
@@ -20,10 +20,6 @@ def answers(booted, kernel, request):
     found = {"stock": check(booted, *quiet)}
     booted.run(insmod())
     found["loaded"] = check(booted, *picked)
-    if OPTIONAL_CASE in picked:
-        switch(booted, frameless=1)
-        found["loaded"] |= check(booted, OPTIONAL_CASE)
-        switch(booted, frameless=0)
     switch(booted, dry_run=1)
     found["dry"] = check(booted, *quiet)
     switch(booted, dry_run=0, **only())
@@ -72,6 +68,11 @@ def test_case(answers, guest, kernel, case):
         assert stock["repaired_by"] and set(stock["repaired_by"]) <= set(FIXUPS)
 
 
+def test_cases_of_user_caller_need_no_other_source_of_rules(guest):
+    guest.run(insmod(frameless=0, unwind_tables=0))
+    assert "0 wrong, 0 skipped" in guest.run("callchain-fix check user_caller")
+
+
 def test_dry_run_of_the_cases_finds_no_difference(answers, guest, kernel):
     compared, mismatched = answers["compared"]
     assert mismatched == 0 < compared
@@ -79,7 +80,7 @@ def test_dry_run_of_the_cases_finds_no_difference(answers, guest, kernel):
 
 @pytest.mark.kernels(*fixup_table.kernel_names())
 def test_manual_has_the_kernels_column(answers, guest, kernel):
-    guest.run(insmod(frameless=1))
+    guest.run(insmod())
     assert fixup_table.read()[kernel.name] == fixup_table.column(
         answers["stock"], read(guest, "state")), "`make figures` writes the table again"
 

@@ -6,7 +6,8 @@ import re
 import pytest
 
 from rig.checkout import version
-from rig.module import insmod, read, total
+from rig.faults import sabotage
+from rig.module import OPTIONAL_CASE, await_tables, check, insmod, read, total
 from rig.profile import bpftrace
 
 pytestmark = pytest.mark.kernels("5.10", "7.3")
@@ -32,8 +33,8 @@ def test_text_names_the_fault_and_its_fixup(guest):
         "The cases that ran show no fault, with the module loaded.".split())
 
 
-def advice(guest, prefix=""):
-    report = guest.attempt(f"{prefix} callchain-fix check --json uretprobe_tail_call").stdout
+def advice(guest, prefix="", case="uretprobe_tail_call"):
+    report = guest.attempt(f"{prefix} callchain-fix check --json '{case}'").stdout
     return [(entry["fixup"], entry["action"], entry["text"])
             for entry in json.loads(report)["advice"]]
 
@@ -48,6 +49,37 @@ def test_following_the_advice_repairs_the_host(guest, state, action):
     assert (fixup, given) == ("uretprobe", action)
     guest.run(text.rpartition(": ")[2])
     assert advice(guest) == []
+
+
+def test_no_scan_passes_a_case_of_tables(guest):
+    guest.run(insmod(unwind_tables=0, frameless=1))
+    report = json.loads(guest.attempt("callchain-fix check --json unwind_tables").stdout)
+    assert report["wrong"] == len(report["cases"]) > 0
+    [entry] = report["advice"]
+    assert (entry["fixup"], entry["action"]) == ("unwind_tables", "switch-on")
+    guest.run(entry["text"].rpartition(": ")[2])
+    assert advice(guest, case="table_chain") == []
+
+
+def test_lack_of_memory_for_a_table_is_no_wrong_stack(guest):
+    guest.run(f"{insmod()}; {sabotage('kvmalloc_node', 0)}")
+    assert check(guest, "table_chain")["table_chain"]["reason"] == (
+        "there is no memory for the victim's table: see table_memory")
+
+
+@pytest.mark.parametrize("setting", ["frameless", "user_caller"])
+def test_case_of_frameless_runs_unless_that_is_switched_off(guest, setting):
+    def by_pattern():
+        report = guest.attempt("callchain-fix check --json 'no_frame*'").stdout
+        return json.loads(report)["cases"][0]
+
+    assert advice(guest, case="no_frame*") == [
+        ("frameless", "load", "Install and load the module to repair that: modprobe callchain_fix")]
+    guest.run(insmod(**{setting: 0}))
+    assert by_pattern()["reason"] == "the fixup frameless is off: name this case to run it"
+    [(_, _, text)] = advice(guest, case=OPTIONAL_CASE)
+    guest.run(text.rpartition(": ")[2])
+    assert by_pattern()["result"] == "right"
 
 
 def test_old_kernel_is_not_told_to_load_the_module(guest):
@@ -66,6 +98,18 @@ def test_status_shows_sysfs_to_any_user(guest):
     for file in ("state", "reason", "repaired", "gave_up"):
         assert {fixup["name"]: fixup[file] for fixup in report["fixups"]} == read(guest, file)
     assert any(fixup["repaired"] for fixup in report["fixups"])
+
+
+def test_status_counts_tables_and_names_no_file(guest):
+    guest.run(f"{insmod(table_memory=7)}; callchain-fix check table_chain uretprobe_nested")
+    await_tables(guest)
+    text = guest.run("setpriv --reuid 65534 callchain-fix status --json")
+    report = json.loads(text)
+    counts = report["unwind_tables"]
+    counts |= {f"refused/{reason}": count for reason, count in counts.pop("refused").items()}
+    assert counts == {file: total(guest, f"unwind_tables/{file}") for file in counts}
+    assert counts["files"] and counts["bytes"] and report["table_memory"] == 7
+    assert "victim" not in text
 
 
 def test_without_root_it_says_so(guest):

@@ -150,19 +150,3 @@ def test_without_memory_it_is_refused_alone(guest):
     # Each CPU's workspace, and what frameless has added to it.
     guest.run("rmmod callchain_fix")
     assert large_blocks(guest, f"{insmod_unlimited(frameless=1)}; rmmod callchain_fix") == (4, 0)
-
-
-@pytest.mark.kernels("7.3")
-def test_check_takes_the_case_only_if_it_is_wanted(guest):
-    def report(pattern):
-        return json.loads(guest.attempt(f"callchain-fix check --json '{pattern}'").stdout)
-
-    assert report("no_frame*")["cases"][0]["reason"] == (
-        "the fixup frameless is off: name this case to run it")
-    [advice] = report(OPTIONAL_CASE)["advice"]
-    assert advice["text"].endswith("modprobe callchain_fix frameless=1")
-    guest.run(insmod_unlimited())
-    assert report("no_frame*")["skipped"] == 1
-    [advice] = report(OPTIONAL_CASE)["advice"]
-    guest.run(advice["text"].rpartition(": ")[2])
-    assert report("no_frame*")["right"] == 1

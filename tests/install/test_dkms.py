@@ -50,11 +50,12 @@ def test_install_and_remove(system, kernel):
 def test_modinfo_and_manual_describe_each_parameter(installed, kernel):
     listing = installed.run(f"modinfo -k {kernel.release} --parameters callchain_fix")
     defaults = dict(re.findall(r"^(\w+):\w.* \(default: (on|off)\) \(bool\)$", listing, re.M))
-    assert defaults == {name: "on" for name in FIXUPS} | {"dry_run": "off", "frameless": "off"}
-    assert re.search(r"^scan_limit:\w.* \(default: 1\) \(uint\)$", listing, re.M)
-    assert len(listing.splitlines()) == len(defaults) + 1
+    assert defaults == {name: "on" for name in FIXUPS} | {"dry_run": "off"}
+    numbers = dict(re.findall(r"^(\w+):\w.* \(default: (\d+)\) \(uint\)$", listing, re.M))
+    assert numbers == {"scan_limit": "1", "table_memory": "64"}
+    assert len(listing.splitlines()) == len(defaults) + len(numbers)
     page = (CHECKOUT / "docs/man/callchain_fix.4").read_text()
-    assert set(re.findall(r"^\.TP\n\.B (\w+)$", page, re.M)) == {*defaults, "scan_limit"}
+    assert set(re.findall(r"^\.TP\n\.B (\w+)$", page, re.M)) == {*defaults, *numbers}
 
 
 def test_unfit_kernel_is_skipped_and_fails_no_upgrade(system, kernel):

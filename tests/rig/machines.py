@@ -54,7 +54,8 @@ I386 = Machine("i386", "686-pae", f"qemu-system-i386 {PC} -cpu max,vendor=Genuin
                "i686-linux-gnu",
                absent_cases=("jit_nested", "jit_dispatcher", "ftrace_redirect", "user_regs",
                              "stack_dump", "signal", "frameless", "uretprobe_*[!2]",
-                             "frameless_*[!2]", "uprobe*[!2]", "signal_*[!2]", "no_frame_pointers"),
+                             "frameless_*[!2]", "uprobe*[!2]", "signal_*[!2]", "table_*[!2]",
+                             "no_frame_pointers"),
                idle_fixups={"user_regs": ALL_SAMPLED, "frameless": ONLY_X86_64})
 # The standard algorithm of pointer authentication is slow to emulate.
 ARM64 = Machine("arm64", "arm64",

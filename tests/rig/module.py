@@ -20,7 +20,7 @@ FIXUPS = ["kernel_ip", "duplicate_top", "jit_frames", "uretprobe", "kretprobe", 
           "signal_frames", "uprobe_step", "stack_dump", "fast_unwind", "frameless",
           "unwind_tables"]
 AWAIT_TABLES = f"while (($(<{SYSFS}/unwind_tables/pending))); do sleep 0.1; done"
-# The case whose fixup is off by default.
+# The case that runs only by its full name while its fixup is off.
 OPTIONAL_CASE = "no_frame_pointers"
 
 

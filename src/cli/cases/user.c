@@ -1,6 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* User stacks: under uretprobes, without frames, under signals. The names are the victim's. */
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "advice.h"
 #include "cases.h"
+#include "module.h"
 #include "observer.h"
 #include "triggers.h"
 #include "victim.h"
@@ -8,6 +14,8 @@
 #define MAX_NAMES 12
 /* Above the victim's own code. */
 #define HIGH_32 0x10000000
+#define TABLE_SECONDS 10
+#define POLL_MICROSECONDS 20000
 
 struct scenario {
 	const char *function;
@@ -18,6 +26,8 @@ struct scenario {
 	const char *in_kernel;
 	/* The top frame is in the vDSO, and has no name. */
 	bool in_vdso;
+	/* It is in the victim that has unwind data. */
+	bool described;
 };
 
 static const struct scenario nested = {
@@ -136,6 +146,36 @@ static const struct scenario stepping = {
 	.in_kernel = "arch_uprobe_post_xol",
 };
 
+static const struct scenario table_chain = {
+	"hidden_chain", {},
+	{ "mark", "inner", "hiding_inner", "hiding_outer", "hidden_chain", "_start" },
+	.described = true,
+};
+
+static const struct scenario table_on_stack = {
+	"hidden_on_stack", {}, { "mark", "inner", "cfa_on_stack", "hidden_on_stack", "_start" },
+	.described = true,
+};
+
+static const struct scenario table_in_register = {
+	"hidden_in_register", {},
+	{ "mark", "inner", "hiding_inner", "cfa_in_register", "hidden_in_register", "_start" },
+	.described = true,
+};
+
+static const struct scenario table_signal = {
+	"hidden_signal", {},
+	{ "mark", "inner", "hiding_inner", "plain_restorer", "raising", "hiding_raiser",
+	  "hidden_signal", "_start" },
+	.described = true,
+};
+
+static const struct scenario table_probed = {
+	"hidden_tail_call", { "before_hiding", "inner" },
+	{ "mark", "inner", "hiding_inner", "hiding_outer", "hidden_tail_call", "_start" },
+	.described = true,
+};
+
 static struct observer observe(const struct scenario *scenario)
 {
 	if (scenario->in_kernel)
@@ -143,6 +183,35 @@ static struct observer observe(const struct scenario *scenario)
 				     STARTED_PROGRAMS, USER_STACK);
 	return observe_event(victim_probe(scenario->on_return_of ?: scenario->at ?: "mark_point",
 					  scenario->on_return_of), THIS_CPU, USER_STACK);
+}
+
+static time_t seconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec;
+}
+
+/* A stack asks for the table, unless another has just taken this CPU's turn to ask. */
+static void await_table(struct observer *observer)
+{
+	const time_t deadline = seconds() + TABLE_SECONDS;
+	const char *verdict = "";
+	struct sighting unjudged;
+
+	do {
+		if (!*verdict && !sight(observer, victim_run, &unjudged))
+			return;
+		usleep(POLL_MICROSECONDS);
+		verdict = table_verdict(victim_name());
+	} while ((!*verdict || !strcmp(verdict, "pending")) && seconds() < deadline);
+
+	/* These two depend on the host's load and settings. Any other outcome is the module's. */
+	if (!strcmp(verdict, "pending"))
+		skip("the victim's table was not made within %d seconds", TABLE_SECONDS);
+	if (!strcmp(verdict, "no_memory"))
+		skip("there is no memory for the victim's table: see table_memory");
 }
 
 static void run(const struct scenario *scenario, const struct image *image)
@@ -156,25 +225,32 @@ static void run(const struct scenario *scenario, const struct image *image)
 	if (scenario->in_vdso)
 		truth = anywhere_in((struct symbol){ HIGH_32, UINT32_MAX - HIGH_32 }, truth);
 	observer = observe(scenario);
+	if (scenario->described && is_active("unwind_tables"))
+		await_table(&observer);
 	judge_observer(&observer, victim_run, truth);
 }
 
 #ifdef __LP64__
-static void run_64(const void *scenario)
+static void run_64(const void *argument)
 {
-	run(scenario, &victim64_image);
+	const struct scenario *scenario = argument;
+
+	run(scenario, scenario->described ? &described64_image : &victim64_image);
 }
 #endif
 
 #ifndef __aarch64__
-static void run_32(const void *scenario)
+static void run_32(const void *argument)
 {
-	run(scenario, &victim32_image);
+	const struct scenario *scenario = argument;
+
+	run(scenario, scenario->described ? &described32_image : &victim32_image);
 }
 #endif
 
-#define EACH_WIDTH(fixup, name, scenario) ON_64_BITS({ name, fixup, run_64, &(scenario) }) \
-					  ON_X86({ name "_32", fixup, run_32, &(scenario) })
+#define EACH_WIDTH(fixup, name, scenario, ...) \
+	ON_64_BITS({ name, fixup, run_64, &(scenario), __VA_ARGS__ }) \
+	ON_X86({ name "_32", fixup, run_32, &(scenario), __VA_ARGS__ })
 
 const struct check_case user_cases[] = {
 	EACH_WIDTH("uretprobe", "uretprobe_nested", nested)
@@ -203,5 +279,10 @@ const struct check_case user_cases[] = {
 #ifdef __x86_64__
 	{ "no_frame_pointers", "frameless", run_64, &omitted, .optional = true },
 #endif
+	EACH_WIDTH("unwind_tables", "table_chain", table_chain)
+	EACH_WIDTH("unwind_tables", "table_cfa_on_stack", table_on_stack)
+	EACH_WIDTH("unwind_tables", "table_cfa_in_register", table_in_register)
+	EACH_WIDTH("unwind_tables", "table_signal", table_signal, .also_needs = "signal_frames")
+	EACH_WIDTH("unwind_tables", "table_uretprobe", table_probed, .also_needs = "uretprobe")
 	{}
 };
