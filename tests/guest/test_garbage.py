@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from rig.module import insmod_unlimited, switch
+from rig.module import await_tables, insmod_unlimited, switch
 from rig.profile import RECORD, perf_script
 from rig.subjects import install, labelled, named
 
@@ -76,6 +76,16 @@ def test_loop_of_records_gives_each_frame_once(guest, program, policy):
     guest.run(insmod_unlimited(**POLICIES[policy]))
     assert forge(guest, program, loops()) == {
         forgery: [LEVELS[:record + 2]] * 2 for forgery, (record, _) in loops().items()}
+
+
+@on_stock_kernels
+@pytest.mark.parametrize("fast_unwind", [0, 1])
+def test_loop_in_a_table_gives_each_frame_once(guest, fast_unwind):
+    install(guest, "own-caller")
+    guest.run(f"{insmod_unlimited(fast_unwind=fast_unwind)}; own-caller")
+    await_tables(guest)
+    assert [named(guest, "own-caller", stack)
+            for stack in labelled(guest.run("own-caller"))["loop"]] == [["leaf", "liar"]] * 2
 
 
 def user_stacks(guest, command):

@@ -88,7 +88,9 @@ static __always_inline bool follow_cached(struct table_run *run, const struct ta
 			const unsigned long slot =
 				cfa - (HAS_LINK_REGISTER ? rule.return_slot : 1) * word;
 
-			if (unlikely(rule.kind < TABLE_FROM_SP || !is_near_record(cfa, run->sp, word)))
+			/* Only the stepper ends loops, so no caller is read from below sp. */
+			if (unlikely(rule.kind < TABLE_FROM_SP ||
+				     !is_near_record(slot, run->sp, word)))
 				break;
 			run->caller_ip = run->link;
 			run->caller_fp = run->fp;
@@ -133,6 +135,8 @@ static __always_inline bool follow(struct user_walk *walk, struct perf_callchain
 
 	if (HAS_LINK_REGISTER && frame->regs.known & BIT(GPR_LINK))
 		run.link = frame->regs.value[GPR_LINK % GPR_COUNT];
+	if (HAS_LINK_REGISTER && user_return_address(run.link) == frame->ip)
+		run.link = 0;
 	while (follow_cached(&run, &finder->tables, word)) {
 		const struct table_rule *rule = learn_caller(walk, run.caller_ip, run.caller_sp);
 
