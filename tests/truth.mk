@@ -35,4 +35,4 @@ $(subjects)/crossings: tests/workloads/crossings.go tests/truth.mk
 	GOCACHE=$(CURDIR)/build/go CGO_ENABLED=1 go build -o $@ $<
 
 test-programs: $(addprefix $(subjects)/,getppid getppid32 probed-nop newborn newborn32 retpoline \
-	retpoline32 forged forged32 own-caller watched stop-oracle unreadable crossings)
+	retpoline32 forged forged32 own-caller watched astray stop-oracle unreadable crossings)

@@ -67,7 +67,7 @@ static bool store_frame(struct user_walk *walk, struct perf_callchain_entry_ctx 
 			unsigned int *left_out)
 {
 	if (is_probed(walk) && !recover_from_uprobes(walk))
-		return ++*left_out < chain->max_stack;
+		return ++*left_out < chain->max_stack && chain->nr < chain->max_stack;
 	return !perf_callchain_store(chain, walk->frame.ip) && chain->nr < chain->max_stack;
 }
 
