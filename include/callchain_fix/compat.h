@@ -185,6 +185,34 @@ static inline u32 medium_of(const struct super_block *sb)
 #endif
 }
 
+/*
+ * The VMA that holds @address, or NULL, for a sample that has the mmap lock. Before 6.1 find_vma()
+ * uses a cache of the task, which the sample may have interrupted while that holds freed VMAs.
+ */
+static inline struct vm_area_struct *sampled_vma(struct mm_struct *mm, unsigned long address)
+{
+#ifdef HAVE_VMA_RBTREE
+	struct rb_node *node = mm->mm_rb.rb_node;
+
+	while (node) {
+		struct vm_area_struct *vma = rb_entry(node, struct vm_area_struct, vm_rb);
+
+		if (address >= vma->vm_start && address < vma->vm_end)
+			return vma;
+		node = address < vma->vm_start ? node->rb_left : node->rb_right;
+	}
+	return NULL;
+#else
+	return vma_lookup(mm, address);
+#endif
+}
+
+#ifdef HAVE_CONST_BIN_ATTRIBUTE
+#define BIN_ATTRIBUTE const struct bin_attribute
+#else
+#define BIN_ATTRIBUTE struct bin_attribute
+#endif
+
 /* Returns the registered shrinker, which is @model or a copy of it, or NULL. */
 static inline struct shrinker *start_shrinker(struct shrinker *model)
 {

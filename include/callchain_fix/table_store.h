@@ -64,15 +64,23 @@ struct store_counts {
 
 extern struct hlist_head stored_files[1 << STORE_HASH_BITS];
 extern u64 store_hash_key;
+/* Grows after a file is settled or removed, and before it is freed. */
+extern atomic64_t store_changes;
 /* Guards all changes of the store, and the worker's queue. It is never held during I/O. */
 extern struct mutex store_lock;
 extern struct store_counts store_counts;
+
+static __always_inline ktime_t ctime_of(const struct inode *inode)
+{
+	const struct timespec64 ctime = inode_get_ctime(inode);
+
+	return (u64)ctime.tv_sec * NSEC_PER_SEC + ctime.tv_nsec;
+}
 
 /* i_size_read() could spin in NMI. A torn size only finds no table. */
 static __always_inline struct file_identity identity_of(struct address_space *mapping)
 {
 	const struct inode *inode = mapping->host;
-	const struct timespec64 ctime = inode_get_ctime(inode);
 	const bool writable = mapping_writably_mapped(mapping);
 
 	return (struct file_identity){
@@ -81,7 +89,7 @@ static __always_inline struct file_identity identity_of(struct address_space *ma
 		.generation = inode->i_generation,
 		.medium = medium_of(inode->i_sb),
 		.size = writable ? SIZE_WHILE_WRITABLE : inode->i_size,
-		.ctime = writable ? 0 : (u64)ctime.tv_sec * NSEC_PER_SEC + ctime.tv_nsec,
+		.ctime = writable ? 0 : ctime_of(inode),
 	};
 }
 
@@ -114,6 +122,13 @@ static __always_inline struct stored_file *find_stored_file(const struct file_id
 		}
 	}
 	return NULL;
+}
+
+/* All CPUs read this line, so it is written seldom. */
+static __always_inline void note_use(struct stored_file *stored)
+{
+	if (unlikely(jiffies - READ_ONCE(stored->used_at) > USE_GRAIN))
+		WRITE_ONCE(stored->used_at, jiffies);
 }
 
 int store_start(void);

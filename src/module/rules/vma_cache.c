@@ -73,8 +73,8 @@ const struct cached_vma *look_up_vma(struct rule_finder *finder, unsigned long a
 		finder->context->starved = true;
 		return NULL;
 	}
-	vma = find_vma(current->mm, address);
-	if (vma && vma->vm_start <= address) {
+	vma = sampled_vma(current->mm, address);
+	if (vma) {
 		cached = entry_for(tables, address);
 		cached->stamp = tables->stamp;
 		describe(cached, vma);

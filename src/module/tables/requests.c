@@ -17,8 +17,8 @@
 #define MAX_NAME 512
 /* Of one process, for one request. */
 #define MAX_NEW_FILES 256
-/* No request takes this long, so the rest is time in which the worker did not run. */
-#define MAX_CHARGE_NS (50 * NSEC_PER_MSEC)
+/* Beyond this, the clock has run on without the worker, and the scheduler's count is good enough. */
+#define LONGEST_TIMED_NS TICK_NSEC
 
 struct table_request {
 	struct irq_work doorbell;
@@ -53,8 +53,8 @@ static struct file *take_file_at(unsigned long address)
 
 	if (!try_lock_vmas())
 		return NULL;
-	vma = find_vma(current->mm, address);
-	if (vma && vma->vm_start <= address && vma->vm_file && may_read_file(vma->vm_file))
+	vma = sampled_vma(current->mm, address);
+	if (vma && vma->vm_file && may_read_file(vma->vm_file))
 		file = get_file(vma->vm_file);
 	unlock_vmas();
 	return file;
@@ -218,7 +218,7 @@ static void collect_files(struct work_struct *work)
 
 	for_each_possible_cpu(cpu) {
 		struct table_request *request = per_cpu_ptr(&requests, cpu);
-		const u64 start = ktime_get_ns();
+		const u64 start = ktime_get_ns(), runtime = READ_ONCE(current->se.sum_exec_runtime);
 
 		/* Pairs with the release in request_tables(). */
 		if (!smp_load_acquire(&request->mm))
@@ -226,7 +226,8 @@ static void collect_files(struct work_struct *work)
 		serve(request);
 		/* Pairs with the acquire there. */
 		smp_store_release(&request->mm, NULL);
-		pay_for_work(min_t(u64, ktime_get_ns() - start, MAX_CHARGE_NS));
+		pay_for_work(max(min_t(u64, ktime_get_ns() - start, LONGEST_TIMED_NS),
+				 READ_ONCE(current->se.sum_exec_runtime) - runtime));
 	}
 }
 

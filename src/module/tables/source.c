@@ -15,6 +15,8 @@
 #define READAHEAD_PAGES 32
 /* Zeroes end the unwind data, and may begin a page of padding. */
 #define MAX_HOLES 4
+/* A forged file can take minutes. After each such time it gives way to another user's. */
+#define TURN_NS (2 * NSEC_PER_SEC)
 
 struct table_source {
 	/* One of the two. */
@@ -24,6 +26,9 @@ struct table_source {
 	struct file_ra_state readahead;
 	/* Reads in pages of zeroes. A forged file would have the worker fill its holes. */
 	unsigned int holes;
+	kuid_t user;
+	/* In the worker's runtime. */
+	u64 turn_ends;
 };
 
 static bool is_shmem(const struct inode *inode)
@@ -69,9 +74,16 @@ static struct page *get_file_page(struct table_source *source, pgoff_t index)
 
 static bool read_in_page(struct table_source *source, u64 offset, void *to, size_t size)
 {
-	struct page *page = get_file_page(source, offset >> PAGE_SHIFT);
+	struct address_space *mapping = source->file->f_mapping;
 	const void *bytes;
+	struct page *page;
 
+	/* A read would fill the hole, which a process may have left to its userfaultfd. */
+	if (is_shmem(mapping->host) && !xa_load(&mapping->i_pages, offset >> PAGE_SHIFT)) {
+		memset(to, 0, size);
+		return ++source->holes <= MAX_HOLES;
+	}
+	page = get_file_page(source, offset >> PAGE_SHIFT);
 	if (IS_ERR(page))
 		return false;
 	bytes = kmap(page);
@@ -105,6 +117,13 @@ bool source_read(struct table_source *source, u64 offset, void *to, size_t size)
 
 bool source_yield(struct table_source *source)
 {
+	const u64 runtime = READ_ONCE(current->se.sum_exec_runtime);
+
+	if (runtime > source->turn_ends) {
+		source->turn_ends = runtime + TURN_NS;
+		if (others_are_waiting(source->user))
+			return false;
+	}
 	return pay_for_runtime();
 }
 
@@ -121,6 +140,8 @@ enum table_verdict read_table(const struct stored_file *stored, struct unwind_ta
 	struct table_source source = {
 		.file = stored->file, .image = stored->image,
 		.size = stored->file ? stored->identity.size : stored->image_size,
+		.user = stored->user,
+		.turn_ends = READ_ONCE(current->se.sum_exec_runtime) + TURN_NS,
 	};
 	enum table_verdict verdict;
 

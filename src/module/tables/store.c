@@ -21,12 +21,15 @@
 
 struct hlist_head stored_files[1 << STORE_HASH_BITS];
 u64 store_hash_key __read_mostly;
+atomic64_t store_changes;
 DEFINE_MUTEX(store_lock);
 struct store_counts store_counts;
 
 static unsigned int table_memory = 64;
 /* All but the pending ones. */
 static LIST_HEAD(evictable);
+/* Those that have not been used since this time are in order, the oldest first. */
+static unsigned long sorted_at;
 static struct shrinker *shrinker;
 
 size_t store_capacity(void)
@@ -48,6 +51,7 @@ void store_remove(struct stored_file *stored)
 	list_del(&stored->list);
 	store_counts.files -= !!stored->table;
 	store_counts.bytes -= stored->bytes;
+	atomic64_inc_return(&store_changes);
 	call_rcu(&stored->rcu, free_stored);
 }
 
@@ -63,22 +67,30 @@ static int used_later(void *unused, const struct list_head *one, const struct li
 			  READ_ONCE(list_entry(other, struct stored_file, list)->used_at));
 }
 
-/* Evicts the least recently used files of @user, or of anyone, until @bytes are left in all. */
-static void shrink_to(size_t bytes, kuid_t user)
+static void evict_in_order(size_t bytes, kuid_t user, bool also_used)
 {
 	struct stored_file *stored, *next;
 
-	if (store_counts.bytes <= bytes)
-		return;
-	/* Early 5.10 has no const in the type of the function. */
-	list_sort(NULL, &evictable, (void *)used_later);
 	list_for_each_entry_safe(stored, next, &evictable, list) {
 		if (store_counts.bytes <= bytes)
 			break;
-		if (!uid_valid(user) || uid_eq(stored->user, user))
+		if ((!uid_valid(user) || uid_eq(stored->user, user)) &&
+		    (also_used || time_before(READ_ONCE(stored->used_at), sorted_at)))
 			evict(stored);
 		cond_resched();
 	}
+}
+
+/* Evicts the least recently used files of @user, or of anyone, until @bytes are left in all. */
+static void shrink_to(size_t bytes, kuid_t user)
+{
+	evict_in_order(bytes, user, false);
+	if (store_counts.bytes <= bytes)
+		return;
+	sorted_at = jiffies;
+	/* Early 5.10 has no const in the type of the function. */
+	list_sort(NULL, &evictable, (void *)used_later);
+	evict_in_order(bytes, user, true);
 }
 
 static size_t held_by(kuid_t user)
@@ -117,7 +129,7 @@ static bool replaces(const struct stored_file *new, const struct stored_file *ol
 		new->identity.number == old->identity.number);
 }
 
-/* A sample walks the whole chain, so a full one loses its oldest file of the same user. */
+/* A sample walks the whole chain, so a full one loses its oldest file, if it can of that user. */
 static bool make_room_in_chain(const struct stored_file *new)
 {
 	struct stored_file *old, *victim = NULL;
@@ -130,7 +142,8 @@ static bool make_room_in_chain(const struct stored_file *new)
 			continue;
 		}
 		length++;
-		if (!old->is_pending && uid_eq(old->user, new->user))
+		if (!old->is_pending &&
+		    (!victim || uid_eq(old->user, new->user) || !uid_eq(victim->user, new->user)))
 			victim = old;
 	}
 	if (length >= LONGEST_CHAIN && victim)
@@ -174,7 +187,9 @@ void store_settle(struct stored_file *stored, enum table_verdict verdict,
 	store_counts.verdicts[verdict]++;
 	stored->verdict = verdict;
 	stored->is_pending = false;
+	WRITE_ONCE(stored->used_at, jiffies);
 	list_add_tail(&stored->list, &evictable);
+	atomic64_inc_return(&store_changes);
 	shrink_to(store_capacity(), INVALID_UID);
 }
 
@@ -206,6 +221,7 @@ int store_start(void)
 		.seeks = DEFAULT_SEEKS,
 	};
 
+	sorted_at = jiffies;
 	store_hash_key = get_random_u64() | 1;
 	shrinker = start_shrinker(&model);
 	return shrinker ? 0 : -ENOMEM;

@@ -63,8 +63,7 @@ static int print_line(char *line, size_t size, const struct stored_file *stored)
 
 /* The list is longer than a page. Each read counts its way to @offset anew. */
 static ssize_t names_read(struct file *file, struct kobject *directory,
-			  const struct bin_attribute *attribute, char *buffer, loff_t offset,
-			  size_t size)
+			  BIN_ATTRIBUTE *attribute, char *buffer, loff_t offset, size_t size)
 {
 	char *line = kmalloc(PAGE_SIZE, GFP_KERNEL);
 	const struct stored_file *stored;
@@ -100,8 +99,7 @@ int __init add_table_files(struct kobject *directory)
 		&evicted_file.attribute.attr, &verdict_files[TABLE_MADE].attribute.attr,
 		&pending_file.attr, &lock_busy_file.attr, NULL
 	};
-	/* Before 6.16 the function's type has no const. */
-	static struct bin_attribute names = { { "names", 0400 }, .read = (void *)names_read };
+	static struct bin_attribute names = { { "names", 0400 }, .read = names_read };
 	static struct attribute *refusals[VERDICT_COUNT];
 	static const struct attribute_group refused = { .name = "refused", .attrs = refusals };
 	int verdict;

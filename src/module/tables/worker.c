@@ -6,6 +6,7 @@
 #include <linux/file.h>
 #include <linux/mm.h>
 #include <linux/slab.h>
+#include <linux/suspend.h>
 #include <linux/wait.h>
 
 #include <callchain_fix/table_store.h>
@@ -25,8 +26,9 @@ static void drop_old_files(struct work_struct *work);
 struct workqueue_struct *table_workqueue;
 static DECLARE_WORK(make_work, make_tables);
 static DECLARE_DELAYED_WORK(drop_work, drop_old_files);
-static DECLARE_WAIT_QUEUE_HEAD(unload_waiters);
-static bool unloading;
+static DECLARE_WAIT_QUEUE_HEAD(stop_waiters);
+/* For the unload, or while the host suspends. */
+static bool stopped;
 /* When the savings of time are full again. */
 static atomic64_t full_at;
 /* Of the thread that runs make_work. */
@@ -52,10 +54,10 @@ bool pay_for_work(u64 nanoseconds)
 	debt = atomic64_add_return(TIME_TO_EARN(nanoseconds), &full_at) - now -
 	       TIME_TO_EARN(MAX_SAVINGS_NS);
 	if (debt > 0)
-		wait_event_idle_timeout(unload_waiters, READ_ONCE(unloading),
+		wait_event_idle_timeout(stop_waiters, READ_ONCE(stopped),
 					nsecs_to_jiffies(debt) + 1);
 	cond_resched();
-	return !READ_ONCE(unloading);
+	return !READ_ONCE(stopped);
 }
 
 bool pay_for_runtime(void)
@@ -76,6 +78,18 @@ static bool may_queue(kuid_t user)
 	return open_files < MAX_QUEUED && queued < MAX_QUEUED_FOR_A_USER;
 }
 
+bool others_are_waiting(kuid_t user)
+{
+	const struct stored_file *stored;
+	bool waiting = false;
+
+	mutex_lock(&store_lock);
+	list_for_each_entry(stored, &queue, list)
+		waiting |= !uid_eq(stored->user, user);
+	mutex_unlock(&store_lock);
+	return waiting;
+}
+
 /* Returns false, and leaves @stored to the caller, if it is not added. */
 static bool admit(struct stored_file *stored, bool urgent)
 {
@@ -85,7 +99,7 @@ static bool admit(struct stored_file *stored, bool urgent)
 	rcu_read_lock();
 	is_known = find_stored_file(&stored->identity);
 	rcu_read_unlock();
-	if (is_known || unloading || (is_read && !may_queue(stored->user)) || !store_add(stored))
+	if (is_known || stopped || (is_read && !may_queue(stored->user)) || !store_add(stored))
 		return false;
 	if (!is_read) {
 		store_settle(stored, stored->verdict, NULL);
@@ -119,7 +133,7 @@ static struct stored_file *take_next(kuid_t last_user)
 	struct stored_file *next, *stored;
 
 	mutex_lock(&store_lock);
-	next = unloading ? NULL : list_first_entry_or_null(&queue, struct stored_file, list);
+	next = stopped ? NULL : list_first_entry_or_null(&queue, struct stored_file, list);
 	list_for_each_entry(stored, &queue, list) {
 		if (next && !uid_eq(stored->user, last_user)) {
 			next = stored;
@@ -182,7 +196,7 @@ static void make_one(struct stored_file *stored)
 
 	if (comes_to_rest(stored->file) && is_unchanged(stored))
 		verdict = read_table(stored, &table);
-	if (!is_unchanged(stored)) {
+	if (!is_unchanged(stored) || READ_ONCE(stopped)) {
 		kvfree(table);
 		table = NULL;
 		verdict = VERDICT_COUNT;
@@ -211,7 +225,7 @@ static void drop_old_files(struct work_struct *work)
 
 	mutex_lock(&store_lock);
 	list_for_each_entry_safe(stored, next, &queue, list)
-		if (unloading || time_after(jiffies, stored->queued_at + LONGEST_WAIT))
+		if (stopped || time_after(jiffies, stored->queued_at + LONGEST_WAIT))
 			list_move(&stored->list, &old);
 	if (!list_empty(&queue))
 		queue_delayed_work(table_workqueue, &drop_work, HZ);
@@ -223,13 +237,41 @@ static void drop_old_files(struct work_struct *work)
 	}
 }
 
+static void set_stopped(bool stop)
+{
+	mutex_lock(&store_lock);
+	WRITE_ONCE(stopped, stop);
+	mutex_unlock(&store_lock);
+	wake_up_all(&stop_waiters);
+}
+
+static void drop_all_files(void)
+{
+	mod_delayed_work(table_workqueue, &drop_work, 0);
+	flush_delayed_work(&drop_work);
+}
+
+/* The freezer waits for a running work, and a file's last close may write to its disk. */
+static int follow_suspend(struct notifier_block *block, unsigned long event, void *unused)
+{
+	const bool begins = event == PM_SUSPEND_PREPARE || event == PM_HIBERNATION_PREPARE ||
+			    event == PM_RESTORE_PREPARE;
+
+	set_stopped(begins);
+	if (begins)
+		drop_all_files();
+	return NOTIFY_OK;
+}
+
+static struct notifier_block suspend_notifier = { .notifier_call = follow_suspend };
+
 int tables_start(void)
 {
 	struct workqueue_struct *workqueue;
 
 	if (table_workqueue)
 		return 0;
-	workqueue = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, 0);
+	workqueue = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND | WQ_FREEZABLE, 0);
 	if (!workqueue)
 		return -ENOMEM;
 	if (store_start()) {
@@ -239,6 +281,7 @@ int tables_start(void)
 	table_workqueue = workqueue;
 	requests_start();
 	vma_locks_start();
+	register_pm_notifier(&suspend_notifier);
 	return 0;
 }
 
@@ -246,15 +289,11 @@ void tables_exit(void)
 {
 	if (!table_workqueue)
 		return;
-	mutex_lock(&store_lock);
-	WRITE_ONCE(unloading, true);
-	mutex_unlock(&store_lock);
-	wake_up_all(&unload_waiters);
-
+	unregister_pm_notifier(&suspend_notifier);
+	set_stopped(true);
 	vma_locks_exit();
 	requests_exit();
-	mod_delayed_work(table_workqueue, &drop_work, 0);
-	flush_delayed_work(&drop_work);
+	drop_all_files();
 	destroy_workqueue(table_workqueue);
 	store_exit();
 }

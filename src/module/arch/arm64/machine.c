@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* arm64's registers and kinds of process, as far as the walks depend on them. */
+#include <linux/elf.h>
 #include <asm/unistd.h>
 
 #include <arch/machine.h>
@@ -37,13 +38,16 @@ bool in_guest(struct pt_regs *regs)
 const void *vdso_image_of(struct vm_area_struct *vma, size_t *size)
 {
 	const struct vm_special_mapping *special = vma->vm_private_data;
+	const Elf64_Ehdr *image;
 
 	if (vma->vm_start != (unsigned long)vma->vm_mm->context.vdso || vma->vm_pgoff ||
 	    vma->vm_file || !vma->vm_ops || !vma->vm_ops->name ||
 	    strcmp(vma->vm_ops->name(vma) ?: "", "[vdso]") || !special->pages)
 		return NULL;
-	*size = vma->vm_end - vma->vm_start;
-	return page_address(special->pages[0]);
+	/* A process can unmap a part of it. The section headers come last. */
+	image = page_address(special->pages[0]);
+	*size = PAGE_ALIGN(image->e_shoff + image->e_shnum * sizeof(Elf64_Shdr));
+	return image;
 }
 
 bool is_ordinary_memory(const void *address)
