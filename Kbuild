@@ -25,7 +25,8 @@ callchain_fix-y += $(call in_arch,user,code.o pages.o signal_frames.o)
 callchain_fix-$(CONFIG_UPROBES) += $(call in,user,return_slots.o uprobe_code.o uprobe_state.o \
 	uprobe_step.o uretprobe.o)
 
-callchain_fix-$(CONFIG_ARM64) += $(call in_arch,kernel,callers.o)
+callchain_fix-$(CONFIG_ARM64) += $(call in_arch,kernel,callers.o) \
+	$(call in_arch,user,lagging_rules.o)
 callchain_fix-$(CONFIG_X86) += $(call in,kernel,kernel_ip.o) $(call in_arch,insn,call_site.o) \
 	$(call in_arch,kernel,fast_unwind.o jit_code.o jit_frame.o jit_frames.o kernel_caller.o \
 	kprobe_copy.o probe_code.o probe_frames.o)

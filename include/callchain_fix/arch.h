@@ -8,6 +8,7 @@
  * <arch/machine.h>       in_module_space(): whether an address may be a module's or generated code
  *                        in_guest(): whether perf gives no chain, as a KVM guest is running
  *                        address_space_id(): a number that no other process has had
+ *                        unmap_count(): a number that grows when a present page leaves a process
  *                        interrupts_are_on()
  *                        vdso_id(): a number that processes with the same vDSO share
  *                        pending_return(): what a uretprobe took from a frame
@@ -15,7 +16,7 @@
  *                        user_reads_begin() and user_reads_end(), and for use between them,
  *                        read_user_word() and read_user_longs()
  *                        user_window_open() and user_window_close(), between which no function is
- *                        called, and read_in_window(), which goes to a label if it fails
+ *                        called; read_in_window() reads below a window_end(), or goes to a label
  *                        is_code_address(): whether user code could lie there
  *                        user_return_address(): a word without its signature
  *                        kernel_follows(): whether the kernel's walk goes on to a frame record
@@ -34,6 +35,7 @@ struct page_owner;
 struct path_search;
 struct perf_callchain_entry_ctx;
 struct pt_regs;
+struct table_rule;
 struct unwinder;
 struct user_walk;
 struct vm_area_struct;
@@ -104,6 +106,8 @@ bool is_restorer(struct user_walk *walk, unsigned long ip, unsigned long sp, boo
 /* The walk's frame does: moves it to the function that the signal has interrupted. */
 bool leave_signal_frame(struct user_walk *walk);
 
+/* arm64 only. Whether the code before @ip has changed the frame in a way that @rule does not show. */
+bool rule_lags_behind(const struct table_rule *rule, unsigned long ip);
 /* x86 only. Restores the pending uretprobes' slots in a copy of @size bytes of stack at @from. */
 void stack_dump_repair(void *copy, unsigned long from, unsigned long size,
 		       struct walk_context *context);

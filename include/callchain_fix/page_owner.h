@@ -33,13 +33,14 @@ static __always_inline const struct page *read_page_owner(struct page_owner *own
 	return head;
 }
 
-static __always_inline void confirm_page_owner(struct page_owner *owner, const struct page *head,
-					       bool still_mapped)
+static __always_inline void confirm_page_owner(struct page_owner *owner, unsigned long pfn,
+					       const struct page *head, bool still_mapped)
 {
 	/* A page that was freed and mapped again has passed through another owner's hands. */
 	smp_rmb();
 	owner->is_anonymous = (unsigned long)owner->mapping & MAPPING_FLAGS;
-	if (owner->is_anonymous || !still_mapped || READ_ONCE(head->mapping) != owner->mapping)
+	if (owner->is_anonymous || !still_mapped || READ_ONCE(head->mapping) != owner->mapping ||
+	    compound_head(pfn_to_page(pfn)) != head)
 		owner->mapping = NULL;
 }
 

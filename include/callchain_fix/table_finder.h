@@ -1,40 +1,50 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The tables as a source of rules: from an address of the current process to its file's table. */
+/* What a walk, and its CPU, keep in order to find the table for an address. */
 #ifndef CALLCHAIN_FIX_TABLE_FINDER_H
 #define CALLCHAIN_FIX_TABLE_FINDER_H
 
 #include <callchain_fix/table.h>
 
 #define RETURN_CACHE_BITS 11
+#define PAGE_CACHE_BITS 9
 #define CACHED_VMAS 16
 
 struct address_space;
 struct rule_finder;
+struct stored_file;
 
 struct address_range {
 	unsigned long start, size;
 };
 
-/* A table, where the process has mapped its file. */
-struct mapped_table {
-	/* The only one that is known to be the file's: a file can be mapped in part. */
-	unsigned long page;
+/* What one page of a process is: a file can be mapped in part, so it says nothing of the next. */
+struct code_page {
+	/* The page's address plus the finder's stamp, and the finder's other two numbers. */
+	u64 key, address_space, generation;
+	/* If there is a @mapping, a page of it was present, and @stored was its version. */
+	struct address_space *mapping;
+	struct stored_file *stored;
 	const struct unwind_table *table;
-	/* Only compared. */
-	const struct address_space *mapping;
-	/* An address, less its offset in the file. */
-	unsigned long bias;
-	/* A secret of this table, this bias and the process's present mappings together. */
-	u64 salt;
+	union {
+		struct {
+			/* An address, less its offset in the file. */
+			unsigned long bias;
+			/* A secret of the table, the bias and the stamp together. */
+			u64 salt;
+		};
+		/* Without a table: the code around the page that has none either. */
+		struct address_range tableless;
+	};
 };
 
-/*
- * The rules of return addresses that have passed all checks. A key is the address plus the salt of
- * its table, so an entry is found only by a walk that has seen that file in that place.
- */
-struct return_cache {
+struct table_cache {
+	/*
+	 * The rules of return addresses that have passed all checks. A key is the address plus
+	 * the salt of its page, so only a walk that has seen that file in that place finds it.
+	 */
 	u64 keys[1 << RETURN_CACHE_BITS];
 	struct table_rule rules[1 << RETURN_CACHE_BITS];
+	struct code_page pages[1 << PAGE_CACHE_BITS];
 };
 
 struct cached_vma {
@@ -52,14 +62,18 @@ struct cached_vma {
 struct table_finder {
 	/* Cleared when the allowance denies a lookup. */
 	bool is_on;
-	/* Stands for the process and its present mappings. */
+	/* A secret hash of the process and of the number and size of its mappings. */
 	u64 stamp;
-	/* What this walk has met, the latest first. */
-	struct mapped_table recent[2];
+	/* Grows when a page leaves the process, and when the store changes. */
+	u64 generation;
+	/* The salts and the code without a table that this walk has met last, the latest first. */
+	u64 salts[2];
 	struct address_range tableless[2];
+	/* For an answer that cannot be cached. */
+	struct code_page uncached;
 
 	/* The rest outlives a walk. Only a CPU's outermost walk has @cache, and uses the VMAs. */
-	struct return_cache *cache;
+	struct table_cache *cache;
 	u64 secret;
 	struct cached_vma vmas[CACHED_VMAS];
 	unsigned int oldest_vma;
@@ -68,15 +82,6 @@ struct table_finder {
 static __always_inline bool is_within(struct address_range range, unsigned long address)
 {
 	return address - range.start < range.size;
-}
-
-/* Valid until the next call. Without a table, the file is asked for if it is unknown. */
-const struct mapped_table *find_table(struct rule_finder *finder, unsigned long address);
-
-static __always_inline struct table_rule mapped_rule_at(const struct mapped_table *mapped,
-							 unsigned long address)
-{
-	return table_rule_at(mapped->table, address - mapped->bias);
 }
 
 /* What is known of the VMA at @address, which may be out of date by a second, or NULL. */

@@ -11,12 +11,23 @@
 /* A frame record that is further than this above sp is taken to be on another stack. */
 #define LARGEST_USER_FRAME (1UL << 20)
 
+/* Of follow_tables(): a frame with its rule, the caller that this gives, and the chain's room. */
+struct table_run {
+	unsigned long sp, fp, link;
+	const struct table_rule *rule;
+	unsigned long caller_ip, caller_sp, caller_fp;
+	u64 *next, *end;
+	/* A step was not by a frame record. */
+	bool leaves_records;
+};
+
 /* Too large for the stack. */
 struct user_walk {
 	struct unwind_frame frame;
 	/* What the frame's table says. @table is needed only for an unusual rule. */
 	struct table_rule table_rule;
 	const struct unwind_table *table;
+	struct table_run run;
 	/* The one that is being tried, of another source. */
 	struct unwind_rule rule;
 	/* How far the kernel's own chain may still be followed under the tables' steps. */

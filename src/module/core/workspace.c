@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Takes 64 KiB for each possible CPU at load, 256 KiB more when frameless is first on, and 32 KiB
+ * Takes 64 KiB for each possible CPU at load, 256 KiB more when frameless is first on, and 64 KiB
  * when unwind_tables is.
  */
 #include <linux/mm.h>
@@ -16,6 +16,7 @@
 #define SEARCHES_SIZE SZ_256K
 
 static_assert(NESTED_WALKS * sizeof(struct workspace) + SZ_16K < WORKSPACE_SIZE);
+static_assert(sizeof(struct table_cache) <= SZ_64K);
 static_assert(SEARCHES_SIZE / sizeof(u64) <= U16_MAX);
 
 DEFINE_PER_CPU(struct workspace *, workspaces);
@@ -89,12 +90,12 @@ int workspaces_add_searches(void)
 
 int workspaces_add_table_caches(void)
 {
-	bool spared = host_can_spare(sizeof(struct return_cache));
+	bool spared = host_can_spare(sizeof(struct table_cache));
 	int cpu;
 
 	for_each_possible_cpu(cpu) {
 		struct table_finder *finder = &per_cpu(workspaces, cpu)->user.finder.tables;
-		struct return_cache *cache;
+		struct table_cache *cache;
 
 		if (finder->cache)
 			continue;

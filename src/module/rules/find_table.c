@@ -5,81 +5,91 @@
  */
 #include <linux/sizes.h>
 
-#include <arch/machine.h>
-#include <callchain_fix/find_rule.h>
+#include <callchain_fix/find_table.h>
 #include <callchain_fix/page_owner.h>
-#include <callchain_fix/table_store.h>
 #include <callchain_fix/table_worker.h>
 
-#define PAGE_WORK 1
+#define PAGE_WORK 2
 #define LARGEST_VDSO SZ_64K
 
-static void note_tableless(struct table_finder *tables, struct address_range range)
+void note_tableless(struct table_finder *tables, const struct code_page *page)
 {
+	if (!memcmp(&tables->tableless[0], &page->tableless, sizeof(page->tableless)))
+		return;
 	tables->tableless[1] = tables->tableless[0];
-	tables->tableless[0] = range;
+	tables->tableless[0] = page->tableless;
 }
 
-/* The extent spares the later frames in this code their lookups. */
-static noinline const struct mapped_table *no_table(struct rule_finder *finder,
-						    unsigned long address)
+static __always_inline struct code_page *new_page(struct rule_finder *finder, unsigned long address,
+						  struct address_space *mapping,
+						  struct stored_file *stored, bool may_cache)
+{
+	struct table_finder *tables = &finder->tables;
+	const u64 key = page_key(tables, address);
+	struct code_page *page =
+		may_cache && tables->cache ? cached_page(tables, key) : &tables->uncached;
+
+	page->key = key;
+	page->address_space = finder->address_space;
+	page->generation = tables->generation;
+	page->mapping = mapping;
+	page->stored = stored;
+	page->table = NULL;
+	return page;
+}
+
+static struct address_range extent_of(const struct cached_vma *vma, unsigned long address)
+{
+	return vma ? vma->range : (struct address_range){ address & PAGE_MASK, PAGE_SIZE };
+}
+
+/* The VMA's extent spares the later frames in this code their lookups. */
+static noinline const struct code_page *page_without_table(struct rule_finder *finder,
+							   unsigned long address,
+							   struct address_space *mapping,
+							   struct stored_file *stored,
+							   bool may_cache)
 {
 	const struct cached_vma *vma =
 		recall_vma(&finder->tables, address) ?: look_up_vma(finder, address);
+	struct code_page *page;
 
-	note_tableless(&finder->tables,
-		       vma ? vma->range : (struct address_range){ address & PAGE_MASK, PAGE_SIZE });
-	return NULL;
+	if (!stored && finder->tables.cache)
+		request_tables(address);
+	may_cache = may_cache && vma && stored && !READ_ONCE(stored->retry_at);
+	page = new_page(finder, address, mapping, stored, may_cache);
+	page->tableless = extent_of(vma, address);
+	return page;
 }
 
-static __always_inline const struct mapped_table *
-use_stored_file(struct rule_finder *finder, struct stored_file *stored,
-		const struct address_space *mapping, unsigned long bias, unsigned long address)
+static __always_inline const struct code_page *
+page_of_file(struct rule_finder *finder, unsigned long address, struct address_space *mapping,
+	     struct stored_file *stored, unsigned long bias, bool may_cache)
 {
-	struct table_finder *tables = &finder->tables;
-	const struct unwind_table *table;
-
-	if (unlikely(!stored)) {
-		if (tables->cache)
-			request_tables(address);
-		return no_table(finder, address);
-	}
-	/* All CPUs read this line, and it need not be exact. */
-	if (unlikely(jiffies - READ_ONCE(stored->used_at) > USE_GRAIN))
-		WRITE_ONCE(stored->used_at, jiffies);
 	/* Pairs with the release in store_settle(). */
-	table = smp_load_acquire(&stored->table);
-	if (unlikely(!table || table->word_size != finder->word_size))
-		return no_table(finder, address);
-	if (unlikely(address - bias - table->gap_start < table->gap_size)) {
-		note_tableless(tables,
-			       (struct address_range){ table->gap_start + bias, table->gap_size });
-		return NULL;
-	}
+	const struct unwind_table *table = stored ? smp_load_acquire(&stored->table) : NULL;
+	struct address_range gap;
+	struct code_page *page;
 
-	tables->recent[1] = tables->recent[0];
-	tables->recent[0] = (struct mapped_table){
-		address & PAGE_MASK, table, mapping, bias, (bias + tables->stamp) * stored->salt
-	};
-	return &tables->recent[0];
+	if (unlikely(!table || table->word_size != finder->word_size))
+		return page_without_table(finder, address, mapping, stored, may_cache);
+	page = new_page(finder, address, mapping, stored, may_cache);
+	gap = (struct address_range){ table->gap_start + bias, table->gap_size };
+	if (unlikely(is_within(gap, address & PAGE_MASK) && is_within(gap, address | ~PAGE_MASK))) {
+		page->tableless = gap;
+		return page;
+	}
+	page->table = table;
+	page->bias = bias;
+	page->salt = (bias + finder->tables.stamp) * stored->salt;
+	return page;
 }
 
-static __always_inline const struct mapped_table *
-use_file(struct rule_finder *finder, struct address_space *mapping, unsigned long bias,
-	 unsigned long address)
+static __always_inline struct stored_file *stored_file_of(struct address_space *mapping)
 {
-	struct mapped_table *recent = finder->tables.recent;
-	struct file_identity identity;
+	const struct file_identity identity = identity_of(mapping);
 
-	if (recent[1].mapping == mapping && recent[1].bias == bias)
-		swap(recent[0], recent[1]);
-	if (recent->mapping == mapping && recent->bias == bias &&
-	    address - bias - recent->table->gap_start >= recent->table->gap_size) {
-		recent->page = address & PAGE_MASK;
-		return recent;
-	}
-	identity = identity_of(mapping);
-	return use_stored_file(finder, find_stored_file(&identity), mapping, bias, address);
+	return find_stored_file(&identity);
 }
 
 static __always_inline unsigned long bias_of(const struct page_owner *owner, unsigned long address)
@@ -96,42 +106,41 @@ static bool has_witness(const struct cached_vma *vma)
 	       owner.mapping == vma->mapping && bias_of(&owner, vma->witness) == vma->bias;
 }
 
-static noinline const struct mapped_table *find_by_vma(struct rule_finder *finder,
-						       unsigned long address)
+/* Only a present page keeps a file from being unmapped without a trace. */
+static noinline const struct code_page *ask_vma(struct rule_finder *finder, unsigned long address)
 {
 	const struct cached_vma *vma = recall_vma(&finder->tables, address);
+	struct code_page *page;
 
 	if (!vma || (vma->mapping && !has_witness(vma)))
 		vma = look_up_vma(finder, address);
 	if (vma && vma->mapping)
-		return use_file(finder, vma->mapping, vma->bias, address);
-	note_tableless(&finder->tables,
-		       vma ? vma->range : (struct address_range){ address & PAGE_MASK, PAGE_SIZE });
-	return NULL;
+		return page_of_file(finder, address, vma->mapping, stored_file_of(vma->mapping),
+				    vma->bias, vma->witness);
+	page = new_page(finder, address, NULL, NULL, vma);
+	page->tableless = extent_of(vma, address);
+	return page;
 }
 
 /* Its pages have no owner, like those that are absent. */
-static noinline const struct mapped_table *find_near_vdso(struct rule_finder *finder,
-							  unsigned long address, bool is_present)
+static noinline const struct code_page *look_near_vdso(struct rule_finder *finder,
+						       unsigned long address, bool is_present)
 {
 	const unsigned long start = (unsigned long)current->mm->context.vdso;
 	const struct file_identity identity = { .number = vdso_id(current->mm) };
 	struct stored_file *stored = find_stored_file(&identity);
 
 	if (stored ? address - start >= stored->image_size : !is_present)
-		return find_by_vma(finder, address);
-	return use_stored_file(finder, stored, NULL, start, address);
+		return ask_vma(finder, address);
+	return page_of_file(finder, address, NULL, stored, start, true);
 }
 
-const struct mapped_table *find_table(struct rule_finder *finder, unsigned long address)
+const struct code_page *look_up_page(struct rule_finder *finder, unsigned long address)
 {
 	struct table_finder *tables = &finder->tables;
-	const unsigned long page = address & PAGE_MASK;
 	struct page_owner owner;
 	enum page_kind kind;
 
-	if (page == tables->recent[0].page)
-		return &tables->recent[0];
 	if (is_within(tables->tableless[0], address) || is_within(tables->tableless[1], address))
 		return NULL;
 	if (unlikely(!may_work(finder, PAGE_WORK))) {
@@ -141,13 +150,14 @@ const struct mapped_table *find_table(struct rule_finder *finder, unsigned long 
 
 	kind = user_page_owner(address, &owner);
 	if (likely(owner.mapping)) {
-		memory_of(finder)->code_page = page;
-		return use_file(finder, owner.mapping, bias_of(&owner, address), address);
+		memory_of(finder)->code_page = address & PAGE_MASK;
+		return page_of_file(finder, address, owner.mapping, stored_file_of(owner.mapping),
+				    bias_of(&owner, address), true);
 	}
 	if (kind != PAGE_IS_CODE && kind != PAGE_IS_ABSENT)
 		return NULL;
 	if (!owner.is_anonymous &&
 	    address - (unsigned long)current->mm->context.vdso < LARGEST_VDSO)
-		return find_near_vdso(finder, address, kind == PAGE_IS_CODE);
-	return find_by_vma(finder, address);
+		return look_near_vdso(finder, address, kind == PAGE_IS_CODE);
+	return ask_vma(finder, address);
 }

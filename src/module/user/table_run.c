@@ -3,166 +3,195 @@
  * A tight loop for a run of frames that have plain rules in their tables. It takes a caller only if
  * step_by_table() would, and if that caller has a plain rule too. Any other is left to that step.
  */
-#include <linux/hash.h>
-
-#include <arch/machine.h>
 #include <arch/user_memory.h>
+#include <callchain_fix/find_table.h>
 #include <callchain_fix/user_walk.h>
-
-/* The frame with its rule, the caller that this gives, and the unused part of the chain. */
-struct table_run {
-	unsigned long sp, fp, link;
-	struct table_rule rule;
-	unsigned long caller_ip, caller_sp, caller_fp;
-	u64 *next, *end;
-	/* Whether the kernel's walk would not have given these frames. */
-	bool differs;
-};
 
 static __always_inline unsigned int place_of(u64 key)
 {
 	return hash_32(key, RETURN_CACHE_BITS);
 }
 
-/* The cached rule of the return address @ip, once that has passed its checks, or NULL. */
-static noinline const struct table_rule *learn_caller(struct user_walk *walk, unsigned long ip,
-						      unsigned long sp)
+/* How far the return address lies above the register that the rule starts from. */
+static __always_inline long return_offset(const struct table_rule *rule, unsigned int word)
 {
-	struct return_cache *cache = walk->finder.tables.cache;
-	const struct mapped_table *mapped;
-	struct table_rule rule;
-	unsigned int place;
-	u64 key;
-
-	if (!is_code_address(ip, walk->finder.word_size) ||
-	    (is_probed(walk) && in_uprobes_page(&walk->uprobes, ip)))
-		return NULL;
-	mapped = find_table(&walk->finder, ip - 1);
-	if (!mapped)
-		return NULL;
-	key = ip + mapped->salt;
-	place = place_of(key);
-	if (cache->keys[place] == key)
-		return &cache->rules[place];
-
-	rule = mapped_rule_at(mapped, ip - 1);
-	if (rule.kind < TABLE_OUTERMOST || !is_described_call(walk, ip) ||
-	    is_restorer(walk, ip, sp, false))
-		return NULL;
-	cache->keys[place] = key;
-	cache->rules[place] = rule;
-	return &cache->rules[place];
+	return rule->offset - (long)(HAS_LINK_REGISTER ? rule->return_slot : 1) * word;
 }
 
-static __always_inline void take_caller(struct table_run *run, const struct table_rule *rule)
+/* Only the stepper ends loops and changes stacks, so a caller lies a little above sp. */
+static __always_inline bool is_plain(struct table_rule rule, unsigned int word)
 {
-	*run->next++ = run->caller_ip;
+	if (rule.kind == TABLE_FROM_SP)
+		return is_near_record(return_offset(&rule, word), 0, word);
+	return rule.kind >= TABLE_OUTERMOST;
+}
+
+static noinline bool learn_caller(struct user_walk *walk, const struct code_page *page,
+				  unsigned int place)
+{
+	const unsigned long ip = walk->run.caller_ip;
+	const struct table_rule rule = rule_in_page(page, ip - 1);
+	struct table_cache *cache = walk->finder.tables.cache;
+	const u64 key = ip + page->salt;
+
+	if (!is_plain(rule, walk->finder.word_size) || !is_described_call(walk, ip) ||
+	    is_restorer(walk, ip, walk->run.caller_sp, false))
+		return false;
+	cache->keys[place] = key;
+	cache->rules[place] = rule;
+	return true;
+}
+
+/* For a caller that neither of the last two salts has found. */
+static __always_inline bool take_new_caller(struct user_walk *walk, const unsigned int word)
+{
+	struct table_cache *cache = walk->finder.tables.cache;
+	struct table_run *run = &walk->run;
+	const unsigned long ip = run->caller_ip;
+	const struct code_page *page;
+	unsigned int place;
+
+	if (!is_code_address(ip, word) || (is_probed(walk) && in_uprobes_page(&walk->uprobes, ip)))
+		return false;
+	page = find_table(&walk->finder, ip - 1);
+	if (!page)
+		return false;
+	place = place_of(ip + page->salt);
+	if (cache->keys[place] != ip + page->salt && !learn_caller(walk, page, place))
+		return false;
+	*run->next++ = ip;
 	run->sp = run->caller_sp;
 	run->fp = run->caller_fp;
+	run->rule = &cache->rules[place];
 	run->link = 0;
-	run->rule = *rule;
+	return run->next != run->end;
 }
 
 /* Returns true at a caller that is not in the cache. No function is called. */
-static __always_inline bool follow_cached(struct table_run *run, const struct table_finder *tables,
-					  const unsigned int word)
+static __always_inline bool follow_cached(struct user_walk *walk, const unsigned int word)
 {
-	u64 salt = tables->recent[0].salt, other_salt = tables->recent[1].salt;
-	const struct return_cache *cache = tables->cache;
-	const unsigned long limit = user_window_open();
+	const struct table_cache *cache = walk->finder.tables.cache;
+	u64 *salts = walk->finder.tables.salts, salt = salts[0];
+	const unsigned long limit = TASK_SIZE_MAX;
+	struct table_run *run = &walk->run;
+	const struct table_rule *rule = run->rule;
+	unsigned long sp = run->sp, fp = run->fp;
+	unsigned long ip, cfa, callers_fp, place;
+	const void __user *end;
+	u64 *next = run->next;
 	bool missed = false;
-	unsigned int place;
 
+	user_window_open();
 	do {
-		const struct table_rule rule = run->rule;
-
-		if (!HAS_LINK_REGISTER && rule.kind == TABLE_RECORD) {
-			if (unlikely(!is_near_record(run->fp, run->sp, word)))
+		if (!HAS_LINK_REGISTER && rule->kind == TABLE_RECORD) {
+			if (unlikely(!is_near_record(fp, sp, word)))
 				break;
-			read_in_window(run->caller_ip, run->fp + word, word, limit, stop);
-			read_in_window(run->caller_fp, run->fp, word, limit, stop);
-			run->caller_sp = run->fp + 2 * word;
+			cfa = fp + 2 * word;
+			end = window_end(cfa, limit);
+			read_in_window(ip, end - word, word, stop);
+			read_in_window(callers_fp, end - 2 * word, word, stop);
 		} else {
-			const unsigned long cfa =
-				(rule.kind == TABLE_FROM_SP ? run->sp : run->fp) + rule.offset;
-			const unsigned long slot =
-				cfa - (HAS_LINK_REGISTER ? rule.return_slot : 1) * word;
-
-			/* Only the stepper ends loops, so no caller is read from below sp. */
-			if (unlikely(rule.kind < TABLE_FROM_SP ||
-				     !is_near_record(slot, run->sp, word)))
-				break;
-			run->caller_ip = run->link;
-			run->caller_fp = run->fp;
-			run->caller_sp = cfa;
-			if (slot != cfa)
-				read_in_window(run->caller_ip, slot, word, limit, stop);
-			if (rule.fp_slot)
-				read_in_window(run->caller_fp, cfa - rule.fp_slot * word, word,
-					       limit, stop);
-			run->caller_ip = user_return_address(run->caller_ip);
-			run->differs |= !HAS_LINK_REGISTER || slot != run->fp + word ||
-					rule.fp_slot != rule.return_slot + 1 ||
-					!kernel_follows(0, run->fp);
+			cfa = sp + rule->offset;
+			if (unlikely(rule->kind != TABLE_FROM_SP)) {
+				cfa = fp + rule->offset;
+				if (rule->kind != TABLE_FROM_FP ||
+				    !is_near_record(fp + return_offset(rule, word), sp, word))
+					break;
+			}
+			end = window_end(cfa, limit);
+			if (!HAS_LINK_REGISTER)
+				read_in_window(ip, end - word, word, stop);
+			else if (rule->return_slot)
+				read_in_window(ip, end - rule->return_slot * word, word, stop);
+			else
+				ip = next == run->next ? run->link : 0;
+			ip = user_return_address(ip);
+			callers_fp = fp;
+			if (rule->fp_slot)
+				read_in_window(callers_fp, end - (long)rule->fp_slot * word, word,
+					       stop);
+			if (!HAS_LINK_REGISTER || cfa - rule->fp_slot * word != fp ||
+			    rule->fp_slot != rule->return_slot + 1 || !kernel_follows(0, fp))
+				run->leaves_records = true;
 		}
 
-		place = place_of(run->caller_ip + salt);
-		if (unlikely(cache->keys[place] != run->caller_ip + salt)) {
-			swap(salt, other_salt);
-			place = place_of(run->caller_ip + salt);
-			missed = cache->keys[place] != run->caller_ip + salt;
-			if (missed)
+		place = place_of(ip + salt);
+		if (unlikely(cache->keys[place] != ip + salt)) {
+			swap(salts[0], salts[1]);
+			salt = salts[0];
+			place = place_of(ip + salt);
+			if (cache->keys[place] != ip + salt) {
+				swap(salts[0], salts[1]);
+				run->caller_ip = ip;
+				run->caller_sp = cfa;
+				run->caller_fp = callers_fp;
+				missed = true;
 				break;
+			}
 		}
-		take_caller(run, &cache->rules[place]);
-	} while (likely(run->next != run->end));
+		*next++ = ip;
+		sp = cfa;
+		fp = callers_fp;
+		rule = &cache->rules[place];
+	} while (likely(next != run->end));
 stop:
 	user_window_close();
+	run->next = next;
+	run->sp = sp;
+	run->fp = fp;
+	run->rule = rule;
 	return missed;
+}
+
+/* Just after a call it holds the frame's own address, which would make a loop. */
+static __always_inline unsigned long link_of(const struct unwind_frame *frame)
+{
+	const unsigned long link = frame->regs.value[GPR_LINK % GPR_COUNT];
+
+	return frame->regs.known & BIT(GPR_LINK) && user_return_address(link) != frame->ip ? link : 0;
 }
 
 static __always_inline bool follow(struct user_walk *walk, struct perf_callchain_entry_ctx *chain,
 				   const unsigned int word)
 {
+	u64 *first = &chain->entry->ip[chain->entry->nr];
 	struct unwind_frame *frame = &walk->frame;
 	struct rule_finder *finder = &walk->finder;
-	u64 *first = &chain->entry->ip[chain->entry->nr];
-	struct table_run run = {
-		.sp = frame_sp(frame), .fp = frame_fp(frame), .rule = walk->table_rule,
-		.next = first, .end = first + (chain->max_stack - chain->nr),
-		.differs = frame_fp(frame) != finder->kernel_fp || finder->kernel_assumes_entry,
-	};
+	struct table_run *run = &walk->run;
+	bool differs;
 
-	if (HAS_LINK_REGISTER && frame->regs.known & BIT(GPR_LINK))
-		run.link = frame->regs.value[GPR_LINK % GPR_COUNT];
-	if (HAS_LINK_REGISTER && user_return_address(run.link) == frame->ip)
-		run.link = 0;
-	while (follow_cached(&run, &finder->tables, word)) {
-		const struct table_rule *rule = learn_caller(walk, run.caller_ip, run.caller_sp);
-
-		if (!rule)
-			break;
-		take_caller(&run, rule);
-		if (run.next == run.end)
-			break;
-	}
-	if (run.next == first)
+	/* A slot then lies above address 0, as sp only grows. */
+	if (!is_plain(walk->table_rule, word) || !is_code_address(frame_sp(frame), word))
+		return true;
+	run->sp = frame_sp(frame);
+	run->fp = frame_fp(frame);
+	if (HAS_LINK_REGISTER)
+		run->link = link_of(frame);
+	run->rule = &walk->table_rule;
+	run->next = first;
+	run->end = first + (chain->max_stack - chain->nr);
+	run->leaves_records = false;
+	while (follow_cached(walk, word) && take_new_caller(walk, word))
+		;
+	if (run->next == first)
 		return true;
 
-	chain->entry->nr += run.next - first;
-	chain->nr += run.next - first;
-	if (run.differs)
+	chain->entry->nr += run->next - first;
+	chain->nr += run->next - first;
+	differs = run->leaves_records || frame_fp(frame) != finder->kernel_fp ||
+		  finder->kernel_assumes_entry;
+	if (differs)
 		fixup_repaired(walk->context, FIXUP_UNWIND_TABLES);
-	if (run.next == run.end ||
-	    (run.rule.kind == TABLE_OUTERMOST && (run.differs || run.fp < PAGE_SIZE)))
+	if (run->next == run->end ||
+	    (run->rule->kind == TABLE_OUTERMOST && (differs || run->fp < PAGE_SIZE)))
 		return false;
 
 	finder->kernel_assumes_entry = false;
-	pass_kernel_records(walk, frame_sp(frame), run.sp);
-	return_to_frame(frame, run.next[-1], run.sp, run.fp);
+	walk->table_rule = *run->rule;
+	pass_kernel_records(walk, frame_sp(frame), run->sp);
+	return_to_frame(frame, run->next[-1], run->sp, run->fp);
 	frame->sp_is_bound = false;
 	frame->no_signal = true;
-	walk->table_rule = run.rule;
 	return true;
 }
 

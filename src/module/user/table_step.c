@@ -5,6 +5,7 @@
  */
 #include <arch/machine.h>
 #include <arch/user_memory.h>
+#include <callchain_fix/find_table.h>
 #include <callchain_fix/page_owner.h>
 #include <callchain_fix/user_walk.h>
 
@@ -79,15 +80,15 @@ static bool is_caller(struct user_walk *walk, unsigned long ip, unsigned long sp
 		      struct table_rule *rule)
 {
 	struct rule_finder *finder = &walk->finder;
-	const struct mapped_table *mapped;
+	const struct code_page *page;
 	const struct cached_vma *vma;
 	unsigned long target;
 	enum call_kind kind;
 
 	if (!is_code_address(ip, finder->word_size))
 		return false;
-	mapped = find_table(finder, ip - 1);
-	*rule = mapped ? mapped_rule_at(mapped, ip - 1) : (struct table_rule){};
+	page = find_table(finder, ip - 1);
+	*rule = page ? rule_in_page(page, ip - 1) : (struct table_rule){};
 	if (rule->kind >= TABLE_UNUSUAL)
 		return is_described_call(walk, ip) || is_restorer(walk, ip, sp, false);
 

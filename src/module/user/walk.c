@@ -7,6 +7,7 @@
 
 #include <arch/machine.h>
 #include <arch/user_memory.h>
+#include <callchain_fix/find_table.h>
 #include <callchain_fix/kernel_walk.h>
 #include <callchain_fix/user_walk.h>
 
@@ -62,13 +63,18 @@ static bool recover_from_uprobes(struct user_walk *walk)
 	return true;
 }
 
-/* Returns whether there is room for more. */
+/* These two return whether there is room for more. */
+static __always_inline bool store_address(struct perf_callchain_entry_ctx *chain, unsigned long ip)
+{
+	return !perf_callchain_store(chain, ip) && chain->nr < chain->max_stack;
+}
+
 static bool store_frame(struct user_walk *walk, struct perf_callchain_entry_ctx *chain,
 			unsigned int *left_out)
 {
 	if (is_probed(walk) && !recover_from_uprobes(walk))
 		return ++*left_out < chain->max_stack && chain->nr < chain->max_stack;
-	return !perf_callchain_store(chain, walk->frame.ip) && chain->nr < chain->max_stack;
+	return store_address(chain, walk->frame.ip);
 }
 
 /* fast_unwind holds the shortcuts. Where there is no such parameter, these are always taken. */
@@ -81,12 +87,15 @@ static __always_inline void find_table_rule(struct user_walk *walk)
 {
 	/* After a call that never returns, the return address is the next function's. */
 	const unsigned long address = walk->frame.ip - !walk->frame.interrupted;
-	const struct mapped_table *mapped =
-		uses_tables(walk) ? find_table(&walk->finder, address) : NULL;
+	const struct code_page *page = uses_tables(walk) ? find_table(&walk->finder, address) : NULL;
 
-	walk->table_rule = mapped ? mapped_rule_at(mapped, address) : (struct table_rule){};
-	if (mapped)
-		walk->table = mapped->table;
+	if (page) {
+		walk->table = page->table;
+		walk->table_rule = rule_in_page(page, address);
+	}
+	if (!page || (HAS_LINK_REGISTER && walk->frame.interrupted &&
+		      rule_lags_behind(&walk->table_rule, address)))
+		walk->table_rule.kind = TABLE_NO_RULE;
 }
 
 /* An interrupted restorer has no plain rule, but the code just before a restorer may have one. */
@@ -120,19 +129,69 @@ static __always_inline bool store_runs(struct user_walk *walk,
 	return true;
 }
 
-/* Returns false if the kernel's own chain needs more of the stepper than the allowance grants. */
-static bool store_frames(struct user_walk *walk, struct perf_callchain_entry_ctx *chain)
+/* What a run by tables needs. Most stacks are one such run. */
+static __always_inline void begin_finder(struct user_walk *walk, unsigned int word_size)
 {
-	struct loop_search loop = { .first = chain->entry->nr };
+	struct unwind_frame *frame = &walk->frame;
+	struct rule_finder *finder = &walk->finder;
+	struct memory *memory;
+
+	finder->context = walk->context;
+	memory = memory_of(finder);
+	memory_open(memory, word_size, 0);
+	/* That address is no guess from the stack: the CPU itself is reading there. */
+	memory->code_page = frame->ip & PAGE_MASK;
+	if (HAS_LINK_REGISTER) {
+		user_registers(&frame->regs, walk->regs);
+	} else {
+		frame->regs.value[GPR_SP] = user_stack_pointer(walk->regs) & memory->word_mask;
+		frame->regs.value[GPR_FP] = frame_pointer(walk->regs) & memory->word_mask;
+	}
+	finder->address_space = address_space_id(current->mm);
+	finder->word_size = word_size;
+	finder->budget = STACK_SEARCH_BUDGET;
+	finder->kernel_fp = kernel_follows(0, frame_fp(frame)) ? frame_fp(frame) : NO_RECORD;
+	finder->kernel_assumes_entry = false;
+	begin_tables(finder);
+}
+
+static void begin_stepper(struct user_walk *walk)
+{
+	struct walk_context *context = walk->context;
+	struct rule_finder *finder = &walk->finder;
+
+	if (!HAS_LINK_REGISTER && walk->frame.interrupted)
+		user_registers(&walk->frame.regs, walk->regs);
+	finder->cache = READ_ONCE(walk->cache);
+	finder->hidden_instruction = 0;
+	if (fixup_on(context, FIXUP_FRAMELESS) && finder->word_size == sizeof(u64)) {
+		walk->stepper = BIT(FIXUP_FRAMELESS);
+		finder->search = walk->search;
+	} else {
+		walk->stepper = context->active & BIT(FIXUP_USER_CALLER) ?:
+				context->active & BIT(FIXUP_UNWIND_TABLES);
+		finder->search = NULL;
+		finder->budget = STACK_SCAN_BUDGET;
+	}
+	start_scanning(walk);
+}
+
+/* Returns false if the kernel's own chain needs more of the stepper than the allowance grants. */
+static noinline bool store_frames(struct user_walk *walk, struct perf_callchain_entry_ctx *chain,
+				  unsigned int first)
+{
+	enum step step = chain->entry->nr == first ? STEPPED : NO_STEP;
+	struct loop_search loop = { .first = first };
 	struct rule_finder *finder = &walk->finder;
 	unsigned int left_out = 0;
-	enum step step = STEPPED;
 	unsigned long sp;
 
+	begin_stepper(walk);
 	do {
 		if (step == STEPPED && !store_frame(walk, chain, &left_out))
 			break;
-		if (!store_runs(walk, chain))
+		/* After the first run the rule is known, and only a run of records can follow. */
+		if ((step != NO_STEP || !finder->frames_to_scan) && !store_runs(walk, chain))
 			break;
 		sp = frame_sp(&walk->frame);
 		step = on_restorer(walk) ? NO_STEP : step_by_table(walk);
@@ -151,54 +210,19 @@ static bool store_frames(struct user_walk *walk, struct perf_callchain_entry_ctx
 	return true;
 }
 
-static void begin_tables(struct table_finder *tables, const struct walk_context *context)
+/* Returns false if that was the whole stack. */
+static __always_inline bool store_first_run(struct user_walk *walk,
+					    struct perf_callchain_entry_ctx *chain)
 {
-	const struct mm_struct *mm = current->mm;
-	const u64 mappings = ((u64)READ_ONCE(mm->map_count) << 32) + READ_ONCE(mm->exec_vm);
-
-	tables->is_on = fixup_on(context, FIXUP_UNWIND_TABLES);
-	tables->stamp = (address_space_id(mm) * tables->secret + mappings) * tables->secret;
-	/* No page has that address, and no key that salt. */
-	tables->recent[0].page = 1;
-	tables->recent[0].mapping = NULL;
-	tables->recent[0].salt = tables->stamp;
-	tables->recent[1].mapping = NULL;
-	tables->tableless[0].size = 0;
-	tables->tableless[1].size = 0;
-}
-
-static void begin_finder(struct user_walk *walk, unsigned int word_size)
-{
-	struct walk_context *context = walk->context;
-	struct rule_finder *finder = &walk->finder;
-	const unsigned long fp = frame_fp(&walk->frame);
-
-	finder->context = context;
-	finder->cache = READ_ONCE(walk->cache);
-	finder->search = NULL;
-	finder->address_space = address_space_id(current->mm);
-	finder->word_size = word_size;
-	finder->budget = STACK_SCAN_BUDGET;
-	finder->kernel_fp = kernel_follows(0, fp) ? fp : NO_RECORD;
-	finder->hidden_instruction = 0;
-	finder->kernel_assumes_entry = false;
-	walk->stepper = context->active & BIT(FIXUP_USER_CALLER) ?:
-			context->active & BIT(FIXUP_UNWIND_TABLES);
-	if (fixup_on(context, FIXUP_FRAMELESS) && word_size == sizeof(u64)) {
-		walk->stepper = BIT(FIXUP_FRAMELESS);
-		finder->search = walk->search;
-		finder->budget = STACK_SEARCH_BUDGET;
-	}
-	begin_tables(&finder->tables, context);
-	memory_open(memory_of(finder), word_size, 0);
-	/* That address is no guess from the stack: the CPU itself is reading there. */
-	memory_of(finder)->code_page = walk->frame.ip & PAGE_MASK;
-	start_scanning(walk);
+	if (!store_address(chain, walk->frame.ip))
+		return false;
+	find_table_rule(walk);
+	return !takes_runs(walk) || !walk->finder.tables.cache || follow_tables(walk, chain);
 }
 
 static bool walk_stack(struct user_walk *walk, struct perf_callchain_entry_ctx *chain)
 {
-	const unsigned int word_size = user_word_size(walk->regs);
+	const unsigned int word_size = user_word_size(walk->regs), first = chain->entry->nr;
 	bool stored;
 
 	if (!word_size || !current->mm)
@@ -208,14 +232,14 @@ static bool walk_stack(struct user_walk *walk, struct perf_callchain_entry_ctx *
 	walk->frame.may_not_return = false;
 	walk->frame.no_signal = false;
 	walk->frame.sp_is_bound = false;
-	user_registers(&walk->frame.regs, walk->regs);
 	walk->last_restorer = 0;
 	walk->kernel_records_left = chain->max_stack;
 	if ((is_probed(walk) && !uretprobe_begin(walk)) || !user_reads_begin())
 		return false;
 
 	begin_finder(walk, word_size);
-	stored = store_frames(walk, chain);
+	stored = (!is_probed(walk) && !store_first_run(walk, chain)) ||
+		 store_frames(walk, chain, first);
 	user_reads_end();
 	return stored;
 }

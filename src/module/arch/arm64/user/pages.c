@@ -62,7 +62,7 @@ static __always_inline void find_owner(struct page_owner *owner, const struct le
 	if (pte_special(leaf->entry) || (leaf->size != PAGE_SIZE && !pfn_valid(pfn)))
 		return;
 	head = read_page_owner(owner, pfn);
-	confirm_page_owner(owner, head,
+	confirm_page_owner(owner, pfn, head,
 			   !((READ_ONCE(*leaf->place) ^ pte_val(leaf->entry)) & ~PTE_AF));
 }
 

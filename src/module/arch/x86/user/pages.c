@@ -90,7 +90,7 @@ static __always_inline void find_owner(struct page_owner *owner, const struct le
 			return;
 	}
 	head = read_page_owner(owner, pfn);
-	confirm_page_owner(owner, head,
+	confirm_page_owner(owner, pfn, head,
 			   !((read_below(leaf->parent, address, leaf->shift) ^ leaf->entry) &
 			     ~(pteval_t)_PAGE_ACCESSED));
 }

@@ -27,6 +27,12 @@ static inline u64 address_space_id(const struct mm_struct *mm)
 	return atomic64_read(&mm->context.id);
 }
 
+/* The processors flush for themselves and nothing counts it, so each walk gets a new number. */
+static inline u64 unmap_count(struct mm_struct *mm, u64 last_generation)
+{
+	return last_generation + 1;
+}
+
 /* There is one for 64-bit processes. */
 static inline unsigned long vdso_id(const struct mm_struct *mm)
 {

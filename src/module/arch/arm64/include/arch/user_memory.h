@@ -37,17 +37,21 @@ static inline bool read_user_word(unsigned long *word, unsigned long from, unsig
 }
 
 /* Each read opens the user's memory for itself. */
-static inline unsigned long user_window_open(void)
+static inline void user_window_open(void)
 {
-	return 0;
 }
 
 static inline void user_window_close(void)
 {
 }
 
-#define read_in_window(word, address, size, limit, failed) do {			\
-	if (__get_user(word, (const unsigned long __user *)(address)))		\
+static inline const void __user *window_end(unsigned long address, unsigned long limit)
+{
+	return (const void __user *)address;
+}
+
+#define read_in_window(word, place, size, failed) do {				\
+	if (__get_user(word, (const unsigned long __user *)(place)))		\
 		goto failed;							\
 } while (0)
 

@@ -39,6 +39,12 @@ static __always_inline u64 address_space_id(const struct mm_struct *mm)
 	return mm->context.ctx_id;
 }
 
+/* The flush that counts this comes before the page, or the VMA that held its file, is given up. */
+static __always_inline u64 unmap_count(struct mm_struct *mm, u64 last_generation)
+{
+	return atomic64_read(&mm->context.tlb_gen);
+}
+
 static inline unsigned long vdso_id(const struct mm_struct *mm)
 {
 	return (unsigned long)mm->context.vdso_image;

@@ -98,13 +98,9 @@ absent:
 	return false;
 }
 
-/* Returns the limit for read_in_window(), which under 5-level paging is no constant. */
-static __always_inline unsigned long user_window_open(void)
+static __always_inline void user_window_open(void)
 {
-	const unsigned long limit = TASK_SIZE_MAX - (IS_ENABLED(CONFIG_X86_32) ? sizeof(long) : 0);
-
 	__uaccess_begin();
-	return limit;
 }
 
 static __always_inline void user_window_close(void)
@@ -112,13 +108,22 @@ static __always_inline void user_window_close(void)
 	user_access_end();
 }
 
-#define read_in_window(word, address, size, limit, failed) do {			\
-	const void __user *place = clamp_to_guard_page(address, limit);		\
-										\
-	if ((size) == sizeof(long))						\
-		unsafe_get_user(word, (const unsigned long __user *)place, failed);	\
-	else									\
-		unsafe_get_user(word, (const u32 __user *)place, failed);	\
+/*
+ * Half a page below the result may be read. If @address is not the user's, that faults: in the guard
+ * page, or on i386 in the last page. @limit is TASK_SIZE_MAX, which may be no constant.
+ */
+static __always_inline const void __user *window_end(unsigned long address, unsigned long limit)
+{
+	if (IS_ENABLED(CONFIG_X86_32))
+		return (const void __user *)array_index_nospec(address, limit);
+	return clamp_to_guard_page(address, limit + PAGE_SIZE);
+}
+
+#define read_in_window(word, place, size, failed) do {					\
+	if ((size) == sizeof(long))							\
+		unsafe_get_user(word, (const unsigned long __user *)(place), failed);	\
+	else										\
+		unsafe_get_user(word, (const u32 __user *)(place), failed);		\
 } while (0)
 
 static __always_inline bool is_code_address(unsigned long address, unsigned int word_size)
