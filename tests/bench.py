@@ -4,18 +4,18 @@ import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from rig import kernels, real_programs, redis, sample_cost, stall, whole_run
+from rig import kernels, real_programs, redis, sample_cost, stall, table_cost, whole_run
 from rig.cache import RigError, say
 from rig.cost import (DEEPEST, FRAME_POINTERS, FRAMELESS_ROWS, NO_FRAME_POINTERS, PREPARE, ROWS,
                       Row, loaded, measure, ratio_cells, sample)
 from rig.guest import Guest
-from rig.module import TRACING, guest_files, insmod, only, set_max_stack
+from rig.module import TRACING, await_tables, guest_files, insmod, only, set_max_stack
 from rig.profile import bpftrace
 from rig.stepping import instructions_by_function
 
 ALL_OFF = Row("kernel and 30 user frames, every parameter off", "perf both calls 30", 1.0)
 MEMORY = Row("memory in KiB, with one CPU", "")
-MAX_KIB = 256
+MAX_KIB = 640
 REDIS = Row("redis: one request, with both stacks at each `sched_switch`", "")
 PROFILE = Row("profile of `get_perf_callchain`, for 10 user frames", "perf user calls 10")
 # The same call, 51 times in a row, would spend the allowance and hide what one stack costs.
@@ -66,12 +66,18 @@ def redis_request(guest):
     return round(1e9 / float(report.splitlines()[-1].split(",")[1].strip('"')))
 
 
+def warm_tables(guest):
+    measure(guest, [FRAME_POINTERS])
+    await_tables(guest)
+
+
 def profile(guest):
     def step():
         return instructions_by_function(guest, "get_perf_callchain", f"cost {PROFILE.arguments}")
 
     stock = step()
     with loaded(guest, NO_LIMIT):
+        warm_tables(guest)
         after = step()
     return [[f"profile: `{name}`", str(stock[name]), str(after[name]), "", ""]
             for name in stock + after]
@@ -83,7 +89,7 @@ def line(row, stock, after):
 
 def frameless(guest, rows):
     (stock, stock_size, _), = sample(guest, [FRAME_POINTERS])
-    with loaded(guest, {"frameless": 1, **NO_LIMIT}):
+    with loaded(guest, {"unwind_tables": 0, **NO_LIMIT}):
         samples = sample(guest, rows)
     for row, (instructions, size, frames) in zip(rows, samples):
         if row is NO_FRAME_POINTERS and len(frames) != 30:
@@ -98,6 +104,7 @@ def warm_stacks(guest, wanted):
     set_max_stack(guest, DEEPEST)
     stock = measure(guest, rows + [ALL_OFF])
     kib = load_and_weigh(guest)
+    warm_tables(guest)
     after = measure(guest, rows)
     guest.run("rmmod callchain_fix")
     with loaded(guest, only()):
@@ -120,6 +127,8 @@ def warm_stacks(guest, wanted):
 
 TABLES = [
     ("one stack of a real program", sample_cost.COLUMNS, sample_cost.timer_samples),
+    ("making the tables of one process", table_cost.MAKING_COLUMNS, table_cost.making),
+    ("python3's stacks, for each sample", table_cost.DWARF_COLUMNS, table_cost.against_dwarf),
     ("under `perf record -g -F 4000`", whole_run.COLUMNS, whole_run.whole_runs),
     ("longest stall with 1,000 events, in thousands", stall.COLUMNS, stall.stalls),
     ("one warm stack", ["Stock", "Loaded", "Ratio", "Target"], warm_stacks),
@@ -128,9 +137,12 @@ TABLES = [
 
 def tables(kernel, wanted):
     lines = []
-    with Guest(kernel, guest_files(kernel) + real_programs.FILES, counting=True) as guest:
-        require_exact_counts(guest)
-        for title, columns, measure_rows in TABLES:
+    files = guest_files(kernel) + real_programs.files_of(kernel.machine)
+    with Guest(kernel, files, counting=True) as guest:
+        # The other tables need perf, or programs in the assembly of x86-64.
+        if not kernel.machine.triplet:
+            require_exact_counts(guest)
+        for title, columns, measure_rows in TABLES[:1] if kernel.machine.triplet else TABLES:
             rows = []
             for cells in measure_rows(guest, wanted):
                 # A late failure then loses no figure.
@@ -146,7 +158,7 @@ if __name__ == "__main__":
     try:
         with ThreadPoolExecutor(2) as pool:
             for text in pool.map(lambda kernel: tables(kernel, sys.argv[2]),
-                                 map(kernels.with_tools, kernels.select(sys.argv[1]))):
+                                 kernels.select(sys.argv[1])):
                 print(text, flush=True)
     except RigError as error:
         sys.exit(str(error))

@@ -9,13 +9,15 @@ build/guest/cost build/guest/stall: build/guest/%: tests/cost/%.c $(support) \
 	@mkdir -p $(@D)
 	$(CC) $(guest_flags) -mno-red-zone $(filter %.c,$^) $(cli_libraries) -o $@
 
-build/guest/timer-cost build/guest/switch-cost: build/guest/%: tests/cost/%.c $(support) \
+build/guest/timer-cost $(CLI_BUILD)/bench/timer-cost: tests/cost/timer-cost.c
+build/guest/switch-cost: tests/cost/switch-cost.c
+build/guest/timer-cost $(CLI_BUILD)/bench/timer-cost build/guest/switch-cost: $(support) \
 		tests/cost/tally.c tests/cost/tally.h
 	@mkdir -p $(@D)
 	$(CC) $(guest_flags) $(filter %.c,$^) $(cli_libraries) -o $@
 
 build/guest/switch-cost build/guest/switch-cost.bpf.o: tests/cost/switch-cost.h
 
-build/workloads/orders: tests/cost/programs/orders.cc
+$(CLI_BUILD)/workloads/orders: tests/cost/programs/orders.cc
 	@mkdir -p $(@D)
 	$(CXX) -O2 -Wall -Werror -fno-omit-frame-pointer $< -o $@

@@ -19,7 +19,9 @@
 /* Calls @function(@size) as the outermost frame, whose record holds @last_fp. */
 uint64_t from_bottom(int size, uint64_t (*function)(int), unsigned long last_fp);
 
-asm("from_bottom: push %rbp; mov %rdx, %rbp; call *%rsi; pop %rbp; ret\n");
+/* Its unwind data is that of a thread's start. */
+asm("from_bottom: .cfi_startproc; .cfi_undefined %rip\n"
+	"push %rbp; mov %rdx, %rbp; call *%rsi; pop %rbp; ret; .cfi_endproc\n");
 
 static int pending_probes, descriptor;
 static void **oldest_probed;

@@ -39,6 +39,7 @@ ROWS = [
     Row("NMI, 20 frames of a module", f"{at('innermost')} kernel module 20 20"),
     *(Row(f"user, {frames} frames, ending at null, {way}", f"{source} user calls-to-null {frames}")
       for source, way in WAYS for frames in (3, 10, 100)),
+    Row("user, 30 frames without frame pointers", "perf user frameless 30"),
     Row("user, 1,000 frames", f"perf user calls 1000 {DEEPEST}"),
     *(Row(f"user, 100 frames, {count} under uretprobes", f"perf user uretprobes {count}")
       for count in (1, 8, 64)),
@@ -50,7 +51,7 @@ ROWS = [
         under_kretprobe=True),
     Row("a system call, with no profiler", "none both calls 10", 1.0),
 ]
-# With frameless on, each stands beside the stock kernel's walk of 30 frame records.
+# Without tables, each stands beside the stock kernel's walk of 30 frame records.
 FRAME_POINTERS = Row("", "perf user calls 30")
 NO_FRAME_POINTERS = Row("frameless: 30 frames without frame pointers", "perf user frameless 30")
 FRAMELESS_ROWS = [

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from . import postgres
 from .cache import CHECKOUT
+from .module import cross_make
 
-FILES = [CHECKOUT / "build/workloads/orders", *(CHECKOUT / "tests/cost/programs").glob("*.*")]
 ENDLESS = 10**9
 # A sequential scan would leave the table out of the server's buffers.
 FILL_BUFFERS = f"""{postgres.BIN}/psql {postgres.CONNECTION} -c 'set enable_seqscan = off;
@@ -42,8 +42,13 @@ class Program:
 
 POSTGRES = Program("PostgreSQL", "postgres", postgres.PGBENCH + " --transactions={rounds}", 20000,
                    startup_millions=150, has_server=True)
-PROGRAMS = [
+# The guests of other architectures have only these.
+EVERYWHERE = [
     Program("C++ with frame pointers", "orders", "orders {rounds}", 370),
+    Program("mawk", "mawk", "mawk -v rounds={rounds} -f bin/orders.awk", 400),
+]
+PROGRAMS = [
+    *EVERYWHERE,
     Program("perl", "perl", "perl bin/orders.pl {rounds}", 77),
     Program("python3", "python3", "python3 -B bin/orders.py {rounds}", 62, 550),
     Program("sqlite3", "sqlite3", "sqlite3 < <(yes .read bin/orders.sql | head -n {rounds})", 87),
@@ -52,3 +57,16 @@ PROGRAMS = [
             "node --predictable --random-seed=1 --hash-seed=1 bin/orders.js {rounds}", 200, 900),
     POSTGRES,
 ]
+
+
+def programs_of(machine):
+    return EVERYWHERE if machine.triplet else PROGRAMS
+
+
+def files_of(machine):
+    built = [CHECKOUT / "build/workloads/orders"]
+    if machine.triplet:
+        names = "workloads/orders", "bench/timer-cost"
+        build = cross_make(machine, *(f"{{}}/{name}" for name in names))
+        built = [build / name for name in names]
+    return [*built, *(CHECKOUT / "tests/cost/programs").glob("*.*")]

@@ -5,12 +5,14 @@ import shlex
 from contextlib import contextmanager
 
 from .cost import BUSY, loaded
-from .real_programs import ENDLESS, POSTGRES, PROGRAMS
+from .module import AWAIT_TABLES
+from .real_programs import ENDLESS, POSTGRES, programs_of
 
-COLUMNS = ["Module", "Mean", "Median", "Worst", "Frames", "Limited"]
-SETTINGS = {"stock": None, "loaded": {}, "`frameless`": {"frameless": 1}}
+COLUMNS = ["Module", "Mean", "Median", "Worst", "Frames", "A frame", "Limited"]
+SETTINGS = {"stock": None, "loaded": {}}
 # 99 Hz would take minutes. Without a limit, a stack costs at least what it would at that rate.
-UNLIMITED = {"loaded": {"scan_limit": 100}, "`frameless`": {"frameless": 1, "scan_limit": 100}}
+UNLIMITED = {"loaded": {"scan_limit": 100},
+             "`unwind_tables=0`": {"unwind_tables": 0, "scan_limit": 100}}
 # The samples that are skipped fill the cache, and spend what the allowance has saved up.
 RATES = [("4 kHz", "4000 400 800", SETTINGS), ("1 kHz, `scan_limit=100`", "1000 50 250", UNLIMITED)]
 SWITCHES = "`sched_switch` under pgbench, both stacks"
@@ -34,16 +36,19 @@ def paused(guest, program):
                 guest.attempt(f"kill -KILL -- -{group}")
 
 
-def rows(guest, during, title, command, settings):
+def rows(guest, during, warm_up, title, command, settings):
     for setting, parameters in settings.items():
         with loaded(guest, parameters):
+            if parameters is not None:
+                during(f"{warm_up}; {AWAIT_TABLES}")
             *costs, frames, limited = map(float, during(command).split())
         yield [title, setting, *(f"{cost:,.0f}" for cost in costs), f"{frames:.1f}",
+               f"{costs[0] / frames:,.0f}",
                "" if parameters is None else f"{limited:.0%}"]
 
 
 def timer_samples(guest, wanted):
-    for program in PROGRAMS:
+    for program in programs_of(guest.kernel.machine):
         picked = [(title, f"timer-cost {program.name} {arguments}", settings)
                   for rate, arguments, settings in RATES
                   if re.search(wanted, title := f"timer: {program.title}, {rate}")]
@@ -52,4 +57,4 @@ def timer_samples(guest, wanted):
         if picked:
             with paused(guest, program) as during:
                 for row in picked:
-                    yield from rows(guest, during, *row)
+                    yield from rows(guest, during, f"timer-cost {program.name} 1000 0 100", *row)

@@ -4,7 +4,7 @@ import re
 
 from .cost import loaded, ratio_cells
 
-COLUMNS = ["Stock", "Stock's worst", "Loaded", "Ratio", "`frameless`", "Ratio", "Target"]
+COLUMNS = ["Stock", "Stock's worst", "Loaded", "Ratio", "Target"]
 TARGET = 5
 SHAPES = {
     "127 records": "records 16",
@@ -40,7 +40,7 @@ def stalls(guest, wanted):
     # The kernel's own default. Debian's lets no user open an event.
     guest.run("echo 2 >/proc/sys/kernel/perf_event_paranoid")
     stock = gaps(guest, SHAPES.values(), None)
-    default, frameless = (gaps(guest, picked.values(), {"frameless": on}) for on in (0, 1))
+    default = gaps(guest, picked.values(), {})
     for title, shape in picked.items():
         yield [title, f"{stock[shape]:,.0f}",
-               *ratio_cells([max(stock.values()), default[shape], frameless[shape]], TARGET, 2)]
+               *ratio_cells([max(stock.values()), default[shape]], TARGET, 2)]

@@ -7,7 +7,7 @@ from .cost import BUSY, loaded, ratio_cells
 from .profile import RECORD
 from .real_programs import PROGRAMS
 
-COLUMNS = ["Stock, millions", "Loaded", "Ratio", "`frameless`", "Ratio", "Target"]
+COLUMNS = ["Stock, millions", "Loaded", "Ratio", "Target"]
 TARGET = 1.03
 LEAST_INSTRUCTIONS = 2e9
 
@@ -29,7 +29,7 @@ def whole_runs(guest, wanted):
             continue
         counts = []
         with program.ready(guest):
-            for parameters in (None, {}, {"frameless": 1}):
+            for parameters in (None, {}):
                 with loaded(guest, parameters):
                     counts.append(instructions(guest, program))
         too_short = " (under 2 s)" * (counts[0] < LEAST_INSTRUCTIONS)
