@@ -15,7 +15,8 @@ pytestmark = pytest.mark.kernels("5.10", "6.1", "6.12", "7.3")
 CASES = ["tracepoint", "syscall_enter", "jit_classic_helper", "uretprobe_tail_call",
          "user_regs_32", "stack_dump_32"]
 ACTIVE = [name for name in FIXUPS if name != "kernel_caller"]
-USER_WALK_FIXUPS = ["uretprobe", "user_caller", "signal_frames", "uprobe_step"]
+USER_WALK_FIXUPS = ["uretprobe", "user_caller", "signal_frames", "uprobe_step", "frameless",
+                    "unwind_tables"]
 BYSTANDER = "__set_task_comm"
 TRACED = [*WRAPPED, BYSTANDER]
 HOTFIX = "/sys/kernel/livepatch/hotfix"

@@ -27,19 +27,20 @@ def test_failed_step_of_loading_leaves_nothing(guest, step):
     assert single and not loaded
     for loaded, log in outcomes:
         assert any("-ENOMEM" in line or "cannot allocate" in line for line in log), log
-    # One hook's failure stops only its own fixups.
+    # One hook's failure stops only its own fixups, and so does that of a CPU's two caches.
     is_hook = "ftrace" in step or "perf" in step
-    assert [loaded for loaded, _ in single] == [is_hook] * len(single)
+    caches = 4 * (step == "kvmalloc_node")
+    assert [loaded for loaded, _ in single] == [is_hook] * (len(single) - caches) + [True] * caches
     if is_hook:
         assert len(single) == len(WRAPPED)
 
 
 @pytest.mark.slow_on("5.10")
 def test_memory_is_given_back(guest):
-    """The guest has two CPUs, and the second allocation fails the first time."""
+    """Each of two CPUs takes three blocks, and the second allocation fails the first time."""
     guest.run(sabotage("kvmalloc_node", 0, nth=2))
     assert large_blocks(guest, f"! {insmod()}") == (1, 0)
-    assert large_blocks(guest, f"{insmod()}; rmmod callchain_fix") == (2, 0)
+    assert large_blocks(guest, f"{insmod()}; rmmod callchain_fix") == (6, 0)
 
 
 @pytest.mark.slow_on("5.10", "7.3")
@@ -58,7 +59,8 @@ def test_text_stays_if_a_hook_cannot_be_removed(guest):
 @pytest.mark.parametrize("function, fixups", [
     ("get_perf_callchain", ["syscall_stack"]),
     ("perf_callchain_kernel", KERNEL_WALK_FIXUPS),
-    ("perf_callchain_user", ["uretprobe", "user_caller", "signal_frames", "uprobe_step"]),
+    ("perf_callchain_user", ["uretprobe", "user_caller", "signal_frames", "uprobe_step",
+                             "frameless", "unwind_tables"]),
     ("perf_get_regs_user", ["user_regs"]),
 ])
 def test_hook_that_never_fires_is_refused(guest, kernel, function, fixups):

@@ -5,8 +5,8 @@ import pytest
 from rig import redis
 from rig.cost import PREPARE, ROWS, Row, measure
 from rig.faults import sabotage
-from rig.module import (SYSFS, TRACING, check, insmod_unlimited, no_walk_differs, only, read,
-                        switch, total)
+from rig.module import (AWAIT_TABLES, SYSFS, TRACING, check, insmod_unlimited, no_walk_differs,
+                        only, read, switch, total)
 from rig.profile import RECORD
 
 STOCK = "5.10", "6.1", "6.12", "7.3"
@@ -23,7 +23,7 @@ def frames(guest, *arguments):
 def test_ordinary_and_forged_stacks_are_the_same(guest):
     rows = [row for row in ROWS if not row.arguments.startswith(("bpf", "none"))
             and "1,000" not in row.title]
-    guest.run(f"{PREPARE}; {insmod_unlimited()}")
+    guest.run(f"{PREPARE}; {insmod_unlimited()}; cost perf user calls 10; {AWAIT_TABLES}")
     fast = measure(guest, rows)
     switch(guest, fast_unwind=0)
     careful = measure(guest, rows)
@@ -33,8 +33,11 @@ def test_ordinary_and_forged_stacks_are_the_same(guest):
 
 
 @pytest.mark.kernels("7.3", "legacy")
-def test_max_stack_cuts_the_same_stack(guest):
-    guest.run(insmod_unlimited())
+@pytest.mark.parametrize("tables", [0, 1])
+def test_max_stack_cuts_the_same_stack(guest, tables):
+    guest.run(f"""
+        {insmod_unlimited(frameless=0, unwind_tables=tables)}
+        cost perf user calls 10; {AWAIT_TABLES}""")
     limits = 8, 9, 10, 30, 31, 32
     whole, *cut = frames(guest, *(f"perf user calls 30 {limit}" for limit in (127, *limits)))
     assert len(whole) == 31
@@ -48,7 +51,7 @@ def test_null_ends_a_chain_even_if_it_is_mapped(guest):
     true, false = frames(guest, plain, mapped)
     assert len(true) == 10 and false == true + ["0"] * 117
 
-    guest.run(insmod_unlimited())
+    guest.run(insmod_unlimited(frameless=0))
     for fast in 0, 1:
         switch(guest, fast_unwind=fast, user_caller=1)
         assert [stack[:1] + stack[2:] for stack in frames(guest, plain, mapped)] == [true, true]
@@ -80,7 +83,7 @@ def test_dry_run_finds_no_difference_under_redis(guest, record_property):
                 bash -c 'until (($(<{SYSFS}/stacks) > 10000)); do sleep 0.5; done'""")
     record_property("figures", f"{total(guest, 'stacks')} stacks")
     assert no_walk_differs(guest)
-    assert read(guest, "repaired")["user_caller"] > 1000
+    assert read(guest, "repaired")["unwind_tables"] > 1000
 
 
 @pytest.mark.kernels("5.10")

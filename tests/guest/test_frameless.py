@@ -10,8 +10,8 @@ from rig import dwarf
 from rig.cost import Row, measure
 from rig.debian_programs import ENDLESS, NODE, PREPARE, PROGRAMS
 from rig.faults import large_blocks, sabotage
-from rig.module import (CLI, OPTIONAL_CASE, PARAMETERS, cases_of, check, insmod_unlimited,
-                        no_walk_differs, read, switch, verdict)
+from rig.module import (CLI, OPTIONAL_CASE, PARAMETERS, cases_of, check, insmod_scanning,
+                        insmod_unlimited, no_walk_differs, read, switch, verdict)
 from rig.profile import RECORD, bpftrace, perf_script
 from rig.subjects import is_subsequence
 
@@ -40,7 +40,7 @@ def frames(guest, *arguments):
 def test_debians_programs_at_each_step(guest, record_property):
     guest.run(PREPARE)
     stock = json.loads(guest.run(f"{PROGRAMS['sqlite3'].stepped(20)} 2>/dev/null"))
-    guest.run(insmod_unlimited(frameless=1))
+    guest.run(insmod_scanning(frameless=1))
     loaded = {name: step(guest, program, 200) for name, program in PROGRAMS.items()}
     record_property("figures", "\n".join(f"{name}: {dict(totals)}" for name, totals
                                          in {"sqlite3, stock": stock, **loaded}.items()))
@@ -54,7 +54,7 @@ def test_debians_programs_at_each_step(guest, record_property):
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_perf_agrees_with_dwarf(guest, name, record_property):
     guest.run(PREPARE)
-    guest.run(insmod_unlimited(frameless=1))
+    guest.run(insmod_scanning(frameless=1))
     guest.run(f"exec >/dev/null; {PROGRAMS[name].under(dwarf.TWIN_RECORD)}")
     samples = list(dwarf.user_samples(guest))
     timed = [sample for sample in samples if sample.event == dwarf.TIMED]
@@ -69,7 +69,7 @@ def test_perf_agrees_with_dwarf(guest, name, record_property):
 
 @pytest.mark.kernels("7.3")
 def test_bpftrace_gets_the_stacks_of_perf(guest):
-    guest.run(insmod_unlimited(frameless=1))
+    guest.run(insmod_scanning(frameless=1))
     with bpftrace(guest, """tracepoint:syscalls:sys_enter_write /comm == "sqlite3"/ {
                                 printf("%s", ustack(raw)); }""") as stacks:
         guest.run(f"{RECORD} -g --user-callchains -e syscalls:sys_enter_write "
@@ -85,7 +85,7 @@ def test_bpftrace_gets_the_stacks_of_perf(guest):
     pytest.param(ENDLESS, 50, id="endless", marks=pytest.mark.kernels("5.10", "7.3")),
     pytest.param(NODE, 1000, id="node", marks=pytest.mark.kernels("6.1"))])
 def test_frame_pointers_lose_no_frame(guest, program, steps, record_property):
-    guest.run(f"{insmod_unlimited(frameless=1)}; {PREPARE if program is NODE else ''}")
+    guest.run(f"{insmod_unlimited()}; {PREPARE if program is NODE else ''}")
     totals = step(guest, program, steps)
     record_property("figures", str(dict(totals)))
     assert totals["loss"] == 0 and totals["exact"] > 1000
@@ -97,7 +97,7 @@ def test_frame_pointers_lose_no_frame(guest, program, steps, record_property):
 @pytest.mark.slow_on("5.10", "legacy", "7.3")
 def test_other_user_stacks_stay_right(guest):
     cases = [case for case in cases_of(CLI) if case.startswith(USER_CASES)]
-    guest.run(insmod_unlimited(frameless=1))
+    guest.run(insmod_scanning(frameless=1))
     assert {name: case for name, case in check(guest, *cases).items()
             if case["result"] != "right"} == {}
 
@@ -106,7 +106,7 @@ def test_other_user_stacks_stay_right(guest):
 def test_fast_unwind_changes_no_frameless_stack(guest):
     rows = [f"perf user {shape}" for shape in
             ("frameless 30", "frameless 30 12", "maze 0 127", "calls 30")]
-    guest.run(insmod_unlimited(frameless=1))
+    guest.run(insmod_scanning(frameless=1))
     whole, cut, longest, _ = fast = frames(guest, *rows)
     switch(guest, fast_unwind=0)
     assert frames(guest, *rows) == fast
@@ -115,7 +115,7 @@ def test_fast_unwind_changes_no_frameless_stack(guest):
 
 @pytest.mark.kernels("7.3")
 def test_spent_budget_ends_the_stack(guest):
-    guest.run(insmod_unlimited(frameless=1))
+    guest.run(insmod_scanning(frameless=1))
     longest, starved = frames(guest, "perf user maze 0 127", "perf user maze 1 127")
     assert starved == longest[:len(starved)] != longest
     assert read(guest, "gave_up")["frameless"] > 50
@@ -124,7 +124,7 @@ def test_spent_budget_ends_the_stack(guest):
 @pytest.mark.kernels("7.3")
 def test_dry_run_finds_no_difference_in_python(guest):
     guest.run(f"""
-        {insmod_unlimited(frameless=1, dry_run=1)}
+        {insmod_scanning(frameless=1, dry_run=1)}
         {RECORD} -g -e page-faults/period=1/ python3 -B -c 'import collections, re'""")
     assert no_walk_differs(guest)
     assert read(guest, "repaired")["frameless"] > 500
@@ -132,7 +132,7 @@ def test_dry_run_finds_no_difference_in_python(guest):
 
 @pytest.mark.kernels("5.10", "7.3")
 def test_rule_of_rewritten_code_is_not_used(guest):
-    guest.run(insmod_unlimited(frameless=1))
+    guest.run(insmod_scanning(frameless=1))
     before, after = ([int(frame, 16) - FORGED_CODE for frame in stack[1:]] for stack in
                      frames(guest, "perf user patched 1000", "perf user patched 80"))
     assert (before, after) == ([8, 40], [8, 72])
@@ -140,7 +140,7 @@ def test_rule_of_rewritten_code_is_not_used(guest):
 
 @pytest.mark.kernels("7.3")
 def test_without_memory_it_is_refused_alone(guest):
-    guest.run(f"{insmod_unlimited()}; {sabotage('kvmalloc_node', 0, nth=2)}")
+    guest.run(f"{insmod_scanning()}; {sabotage('kvmalloc_node', 0, nth=2)}")
     guest.attempt(f"echo 1 >{PARAMETERS}/frameless")
     assert (read(guest, "state")["frameless"], read(guest, "reason")["frameless"]) == (
         "unsupported", "its cache cannot be allocated (-ENOMEM)")
@@ -149,4 +149,4 @@ def test_without_memory_it_is_refused_alone(guest):
     assert verdict(guest, OPTIONAL_CASE) == "right"
     # Each CPU's workspace, and what frameless has added to it.
     guest.run("rmmod callchain_fix")
-    assert large_blocks(guest, f"{insmod_unlimited(frameless=1)}; rmmod callchain_fix") == (4, 0)
+    assert large_blocks(guest, f"{insmod_scanning(frameless=1)}; rmmod callchain_fix") == (4, 0)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from rig.module import await_tables, insmod_unlimited, switch
+from rig.module import SCANS_ALONE, await_tables, insmod_unlimited, switch
 from rig.profile import RECORD, perf_script
 from rig.subjects import install, labelled, named
 
@@ -17,8 +17,9 @@ NOT_USER_CODE = {
 }
 # From one record back to another: loops of one, two and three.
 LOOPS = [(0, 0), (2, 2), (1, 0), (2, 1), (2, 0), (3, 1)]
-POLICIES = {"user_caller": {}, "frameless": {"frameless": 1},
-            "frameless-alone": {"frameless": 1, "user_caller": 0}}
+POLICIES = {"default": {}, "user_caller": SCANS_ALONE,
+            "frameless-alone": {"frameless": 1, "user_caller": 0},
+            "tables-alone": {"unwind_tables": 1, "user_caller": 0}}
 
 on_stock_kernels = pytest.mark.kernels("5.10", "6.1", "6.12", "7.3")
 either_width = pytest.mark.parametrize("program", NOT_USER_CODE)
@@ -125,11 +126,11 @@ def test_real_programs_have_no_garbage(guest, command, is_garbage, record_proper
         return sum(map(is_garbage, stacks)), len(stacks)
 
     counts = {"stock": count()}
-    guest.run(insmod_unlimited())
+    guest.run(insmod_unlimited(**SCANS_ALONE))
     counts["user_caller"] = count()
-    switch(guest, frameless=1)
-    counts["frameless"] = count()
+    switch(guest, frameless=1, unwind_tables=1)
+    counts["default"] = count()
     record_property("figures", ", ".join(f"{name}: {bad} of {stacks}"
                                          for name, (bad, stacks) in counts.items()))
     assert counts["stock"][0] >= 5 and all(stacks > 50 for _, stacks in counts.values())
-    assert counts["user_caller"][0] == counts["frameless"][0] == 0
+    assert counts["user_caller"][0] == counts["default"][0] == 0

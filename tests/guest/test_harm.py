@@ -6,7 +6,7 @@ import re
 import pytest
 
 from rig.cache import run
-from rig.module import SYSFS, hooked, insmod, insmod_unlimited
+from rig.module import AWAIT_TABLES, SYSFS, hooked, insmod, insmod_unlimited
 from rig.subjects import install
 
 SMALL_NMI_STACK = """
@@ -18,14 +18,24 @@ LEFT_KIB = 40 * 1024
 
 
 @pytest.mark.kernels("5.10", "6.1", "6.12", "7.3")
-@pytest.mark.parametrize("frameless", [0, 1], ids=["user_caller", "frameless"])
-def test_pointer_to_data_is_not_dereferenced(guest, frameless):
+@pytest.mark.parametrize("frameless, tables", [(0, 0), (1, 0), (1, 1)],
+                         ids=["user_caller", "frameless", "unwind_tables"])
+def test_pointer_to_data_is_not_dereferenced(guest, frameless, tables):
     install(guest, "watched")
-    guest.run(insmod_unlimited(frameless=frameless))
+    guest.run(insmod_unlimited(frameless=frameless, unwind_tables=tables))
+    if tables:
+        guest.run(f"watched; {AWAIT_TABLES}")
     touches = json.loads(guest.run("watched"))
     assert touches.pop("by_write") > 0, "the watchpoints must see the kernel's reads"
     assert touches == {"before_jump": 0, "before_trap": 0,
                        "in_own_record": 0, "in_callers_record": 0}
+
+
+@pytest.mark.kernels("5.10", "7.3")
+def test_left_out_trampoline_makes_no_room_in_a_full_buffer(guest):
+    install(guest, "astray")
+    guest.run(insmod_unlimited(user_caller=0))
+    assert guest.run("astray") == "2\n"
 
 
 @pytest.mark.kernels("5.10")

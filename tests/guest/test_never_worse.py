@@ -26,8 +26,8 @@ WORKLOADS = {
                      "-XX:CompileCommand=quiet -XX:CompileCommand=compileonly,Calls::* Calls",
                      ("6.1",)),
 }
-SETTINGS = [{"frameless": frameless, "scan_limit": limit}
-            for frameless in (0, 1) for limit in (100, 1)]
+SETTINGS = [{"unwind_tables": on, "frameless": on, "scan_limit": limit}
+            for on in (0, 1) for limit in (100, 1)]
 
 
 def java_class():
@@ -77,7 +77,7 @@ def test_the_oracle_repeats_the_stock_walk(guest):
 
 
 @pytest.mark.parametrize("setting", SETTINGS,
-                         ids="frameless={frameless},scan_limit={scan_limit}".format_map)
+                         ids="tables={unwind_tables},scan_limit={scan_limit}".format_map)
 @pytest.mark.parametrize("command", [
     pytest.param(command, id=name, marks=pytest.mark.kernels(*kernels))
     for name, (command, kernels) in WORKLOADS.items()])

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from rig.cost import Row, measure
-from rig.module import (CLI, PARAMETERS, SYSFS, TRACING, cases_of, check, insmod, no_walk_differs,
-                        read, switch, total, verdict)
+from rig.module import (CLI, PARAMETERS, SYSFS, TRACING, cases_of, check, insmod, insmod_scanning,
+                        no_walk_differs, read, switch, total, verdict)
 from rig.profile import RECORD, kernel_stacks
 
 # The kernel gives 10 frames of this stack, and a scan of libc finds one more.
@@ -32,7 +32,7 @@ def test_only_a_percentage_is_taken(guest):
 
 @pytest.mark.kernels("5.10", "7.3")
 def test_denied_walk_follows_frame_pointers_and_is_counted(guest):
-    guest.run(insmod(scan_limit=0))
+    guest.run(insmod_scanning(scan_limit=0))
     assert depth(guest) == 10
     assert total(guest, "limited") == read(guest, "gave_up")["user_caller"] > 50
     report = json.loads(guest.run("callchain-fix status --json"))
@@ -53,7 +53,7 @@ def test_check_does_not_depend_on_the_allowance(guest):
 
 @pytest.mark.kernels("7.3")
 def test_only_root_exempts_and_only_its_own_group(guest):
-    guest.run(insmod(scan_limit=0))
+    guest.run(insmod_scanning(scan_limit=0))
     refused = guest.attempt(f"setpriv --reuid 65534 sh -c 'echo 1 >{SYSFS}/exempt'")
     assert "Permission denied" in refused.stderr
     exempt = guest.run(f"setsid --wait sh -c 'echo 1 >{SYSFS}/exempt; cost {STACK}'")
@@ -100,8 +100,9 @@ def test_user_code_cannot_drain_the_allowance_of_kernel_stacks(guest):
 @pytest.mark.kernels("7.3")
 @pytest.mark.parametrize("frameless", [0, 1])
 def test_walks_of_a_dry_run_share_one_decision(guest, frameless):
+    """Tables arrive in mid-run, and under dry_run draw on the allowance too."""
     guest.run(f"""
-        {insmod(dry_run=1, frameless=frameless)}
+        {insmod(dry_run=1, frameless=frameless, unwind_tables=frameless)}
         {RECORD} -g -e page-faults/period=1/ python3 -B -c 'import collections, re'""")
     assert no_walk_differs(guest)
     assert total(guest, "limited") > 100 and sum(read(guest, "repaired").values()) > 0

@@ -8,7 +8,7 @@ import pytest
 
 from rig import redis
 from rig.cache import CHECKOUT, run
-from rig.module import cross_make, insmod_unlimited, switch
+from rig.module import cross_make, insmod_scanning, switch
 from rig.profile import RECORD, bpftrace, perf_script, perf_script_stacks
 
 STOCK = "5.10", "6.1", "6.12", "7.3"
@@ -62,7 +62,7 @@ def summary(totals):
     pytest.param(name, marks=pytest.mark.kernels(kernel))
     for kernel, names in WORKLOADS.items() for name in names])
 def test_every_instruction(guest, kernel, workload, record_property):
-    guest.run(insmod_unlimited())
+    guest.run(insmod_scanning())
     loaded = step(guest, workload)
     record_property("figures", f"exact: {summary(loaded)}; by frame pointers alone: "
                                f"{summary(loaded['stock'])}; called back: {loaded['called_back']}")
@@ -85,7 +85,7 @@ def test_every_instruction(guest, kernel, workload, record_property):
 @pytest.mark.slow_on("6.1-i386", "6.1-arm64")
 def test_lazy_binding_adds_no_false_frame(guest, kernel, record_property):
     """Here the resolver's caller is not found."""
-    guest.run(insmod_unlimited())
+    guest.run(insmod_scanning())
     loaded = step(guest, "words-O2", lazy=True)
     record_property("figures", f"exact: {summary(loaded)}")
     assert (loaded["false"], loaded["spoiled"]) == (0, 0), loaded["harm"]
@@ -102,7 +102,7 @@ def test_fast_unwind_changes_no_frame(guest, workload, record_property):
         guest.run(f"SHOW_STACKS=1 step-oracle /tmp/bin/{workload} 2>stacks; cp stacks /work")
         return (guest.work / "stacks").read_text().splitlines()
 
-    guest.run(insmod_unlimited())
+    guest.run(insmod_scanning())
     careful, fast = stacks(0), stacks(1)
     record_property("figures", f"{len(fast)} stacks")
     assert len(fast) > 25_000
@@ -129,7 +129,7 @@ def waiter_function(frame):
 def test_uprobe_in_libc_names_the_direct_caller(guest):
     with bpftrace(guest, """uprobe:/usr/lib/x86_64-linux-gnu/libc.so.6:nanosleep
                             /comm == "waiter"/ { printf("%s", ustack(4)); }""") as stacks:
-        guest.run(f"setarch -R waiter; {insmod_unlimited()}; setarch -R waiter")
+        guest.run(f"setarch -R waiter; {insmod_scanning()}; setarch -R waiter")
     stock, loaded = ([waiter_function(frame) for frame in stack[1:]] for stack in stacks)
     assert stock[:2] == WAITER_CALLERS[1:]
     assert loaded == WAITER_CALLERS
@@ -137,7 +137,7 @@ def test_uprobe_in_libc_names_the_direct_caller(guest):
 
 @pytest.mark.kernels("7.3")
 def test_32_bit_system_calls_reach_main(guest):
-    guest.run(f"{insmod_unlimited()}; {RECORD} -g -e context-switches/period=1/ waiter32")
+    guest.run(f"{insmod_scanning()}; {RECORD} -g -e context-switches/period=1/ waiter32")
     stacks = perf_script_stacks(guest)
     waits = [stack for stack in stacks
              if "syscall" in stack or any("nanosleep" in name for name in stack)]
@@ -156,7 +156,7 @@ def test_dwarf_unwinds_past_uretprobes(guest):
     whole = ["spin", "tail_to", "outer", "main"]
     with bpftrace(guest, "uretprobe:/tmp/bin/calls:tail_to { @hits = count(); }"):
         assert whole not in stacks()
-        guest.run(insmod_unlimited())
+        guest.run(insmod_scanning())
         loaded = stacks()
     assert loaded and all(stack == whole for stack in loaded), loaded
 
@@ -178,7 +178,7 @@ def test_redis_system_calls_have_their_caller(guest, record_property):
         maps = guest.run("cat /proc/$(busybox pidof redis-server)/maps")
         base = int(maps.split("-")[0], 16)
         stock = with_caller()
-        guest.run(insmod_unlimited())
+        guest.run(insmod_scanning())
         loaded = with_caller()
     record_property("figures", "stock: {} of {}, loaded: {} of {}".format(*stock, *loaded))
     assert loaded[0] >= 0.999 * loaded[1] > 1000

@@ -19,6 +19,7 @@ FIXUPS = ["kernel_ip", "duplicate_top", "jit_frames", "uretprobe", "kretprobe", 
           "fexit_repeat", "syscall_stack", "kernel_caller", "user_regs", "user_caller",
           "signal_frames", "uprobe_step", "stack_dump", "fast_unwind", "frameless",
           "unwind_tables"]
+SCANS_ALONE = {"unwind_tables": 0, "frameless": 0}
 AWAIT_TABLES = f"while (($(<{SYSFS}/unwind_tables/pending))); do sleep 0.1; done"
 # The case that runs only by its full name while its fixup is off.
 OPTIONAL_CASE = "no_frame_pointers"
@@ -53,6 +54,11 @@ def insmod(**parameters):
 def insmod_unlimited(**parameters):
     """For a test that wants every stack repaired, however many it takes."""
     return insmod(**{"scan_limit": 100} | parameters)
+
+
+def insmod_scanning(**parameters):
+    """For a test of the scans, which tables would leave nothing to do. frameless is asked for."""
+    return insmod_unlimited(**SCANS_ALONE | parameters)
 
 
 def only(*fixups):
