@@ -7,7 +7,7 @@ host_programs := $(patsubst tests/host/%.c,build/host/%,$(wildcard tests/host/*.
 .PHONY: test-programs cross-programs
 # For a guest of another architecture. The rig sets CLI_BUILD, CC and CXX.
 cross-programs: $(CLI) $(addprefix $(CLI_BUILD)/guest/,check-global step-oracle cycles stress \
-	misbehave stacks.bpf.o $(if $(filter aarch64,$(cli_machine)),pry))
+	misbehave abuse-files specimen.so stacks.bpf.o $(if $(filter aarch64,$(cli_machine)),pry))
 test-programs: $(guest_programs) build/guest/check-global $(host_programs)
 
 support := tests/support/support.c src/cli/events.c tests/support/support.h src/cli/events.h
@@ -26,7 +26,8 @@ build/guest/window-oracle: tests/programs/window-oracle.c $(stepper)
 	@mkdir -p $(@D)
 	$(CC) $(filter-out -static,$(guest_flags)) $(filter %.c,$^) -ldw -o $@
 
-test-programs: $(addprefix build/guest/,stress misbehave misbehave32 stacks.bpf.o)
+test-programs: $(addprefix build/guest/,stress misbehave misbehave32 stacks.bpf.o abuse-files \
+	specimen.so)
 
 $(CLI_BUILD)/guest/stress: $(addprefix tests/stress/,main.c churn.c samplers.c stress.h) $(support)
 	@mkdir -p $(@D)
@@ -36,6 +37,17 @@ $(CLI_BUILD)/guest/misbehave build/guest/misbehave32: $(support) \
 		$(addprefix tests/stress/,misbehave.c hostile.c misbehave.h hostile_x86.h hostile_arm64.h)
 	@mkdir -p $(@D)
 	$(CC) $(guest_flags) $(if $(filter %32,$@),-m32 $(asm_headers)) $(filter %.c,$^) -o $@
+
+$(CLI_BUILD)/guest/abuse-files: $(support) \
+		$(addprefix tests/stress/,files.c forge.c fuse.c files.h specimen.h stress.h)
+	@mkdir -p $(@D)
+	$(CC) $(filter-out -static,$(guest_flags)) $(filter %.c,$^) -o $@
+
+# Its headers, its code and its unwind data each have a page.
+$(CLI_BUILD)/guest/specimen.so: tests/stress/specimen.c tests/stress/specimen.h
+	@mkdir -p $(@D)
+	$(CC) $(filter-out -static,$(guest_flags)) -fno-stack-protector -shared -fpic -nostdlib -s \
+		-Wl,--entry=specimen,-z,separate-code,-z,max-page-size=4096 $< -o $@
 
 include tests/cost/cost.mk
 

@@ -53,13 +53,15 @@ class Outcome:
 class Guest:
     """The module and `files` are in /tmp/bin, which is on the PATH."""
 
-    def __init__(self, kernel, files=(), options="", root=None, counting=False):
+    def __init__(self, kernel, files=(), options="", root=None, counting=False, parallel=False):
         self.kernel = kernel
         self.files = [kernel.module, *files]
         self.options = options
         self.root = root or tools_root(kernel.machine)
         # There a nanosecond is one instruction.
         self.cpus = ["1", "-icount", "shift=0,sleep=off"] if counting else ["2"]
+        # With a thread for each CPU, a guest that patches its own text crashes.
+        self.threads = "multi" if parallel else "single"
 
     def __enter__(self):
         self.console_read = 0
@@ -78,8 +80,7 @@ class Guest:
         share = "local,security_model=none,multidevs=remap"
         self.qemu = subprocess.Popen([
             "setpriv", "--pdeathsig", "KILL",
-            # With a thread for each CPU, a guest that patches its own text crashes.
-            *machine.qemu.split(), "-accel", "tcg,thread=single",
+            *machine.qemu.split(), "-accel", f"tcg,thread={self.threads}",
             "-smp", *self.cpus, "-m", "2G", "-nodefaults", "-nic", "none", "-display", "none",
             "-no-reboot", "-serial", f"file:{self.console}", *machine.command_port.split(),
             "-gdb", f"unix:{self.gdb_stub},server=on,wait=off",

@@ -1,14 +1,20 @@
 """One stress run on one kernel. tests/stress/ holds the programs that do the work."""
 
 import json
+import lzma
 import re
 import time
 from collections import Counter
 
-from .cache import RigError
+from .cache import RigError, run
 from .module import FIXUPS, set_max_stack
 
 SOURCES = "timer", "nmi", "tracepoint", "bpf"
+FILE_EVENTS = ("forged_files", "forged_stacks", "rewrites", "dlopens", "unmounts", "fuse_stalls",
+               "cache_drops")
+TABLE_COUNTS = ("made", "evicted", "lock_busy", *(f"refused/{reason}" for reason in (
+    "no_unwind_data", "malformed", "too_large", "no_memory", "unreadable", "file_system",
+    "writable")))
 KMEMLEAK = "/sys/kernel/debug/kmemleak"
 # kmemleak reports only objects that are this old, and that two scans have found unchanged.
 KMEMLEAK_AGE_SECONDS = 5
@@ -26,14 +32,29 @@ def leaks(guest):
         cat {KMEMLEAK}""")
 
 
+def add_file_systems(guest):
+    """A stock kernel may have FUSE and overlayfs as modules."""
+    kernel = guest.kernel
+    listing = "" if kernel.config else run(
+        "/sbin/modprobe", "--all", "--show-depends", "--dirname", kernel.root,
+        "--set-version", kernel.release, "fuse", "overlay")
+    for path, name in dict(re.findall(r"insmod (\S+/([^/.]+)\.ko\S*)", listing)).items():
+        with (lzma.open if path.endswith(".xz") else open)(path, "rb") as module:
+            (guest.work / f"{name}.ko").write_bytes(module.read())
+        guest.run(f"test -d /sys/module/{name} || insmod /work/{name}.ko")
+
+
 def stress_round(guest, seed, max_stack, loads, toggles, stacks, of_each_source):
     """The totals. Raises if the kernel complains or hangs, or the module refuses or mismatches."""
     slowness = 4 if guest.kernel.config else 1
+    parallel = guest.threads == "multi"
+    add_file_systems(guest)
     set_max_stack(guest, max_stack)
     started = time.monotonic()
     totals = Counter(json.loads(guest.run(f"""
-        stress {seed} {slowness} {loads} {toggles} {stacks} {of_each_source} {" ".join(FIXUPS)}
-        echo 1 >/sys/devices/system/cpu/cpu1/online
+        stress {"--parallel" * parallel} {seed} {slowness} {loads} {toggles} {stacks} \\
+            {of_each_source} {" ".join(FIXUPS)}
+        echo {int(not parallel)} >/sys/devices/system/cpu/cpu1/online
         test ! -d /sys/module/recursion || until rmmod recursion; do sleep 0.2; done""")))
     totals["seconds"] = round(time.monotonic() - started)
     refusals = re.findall(r"callchain_fix: (.*(?:refused|cannot|not counted).*)", guest.log)

@@ -11,8 +11,6 @@
 
 #include "stress.h"
 
-#define CPU_ONLINE "/sys/devices/system/cpu/cpu1/online"
-
 bool write_text(const char *path, const char *text)
 {
 	int file = open(path, O_WRONLY | O_CLOEXEC);
@@ -62,12 +60,35 @@ void toggle_fixups(int unused)
 		shared->toggling++;
 		switch_fixups(first, count, "0");
 		switch_fixups(first, count, "1");
-		/* While it is on, it stands in for user_caller. */
+		/* While these are on, they stand in for user_caller. */
+		write_text(PARAMETERS "unwind_tables", random() % 4 ? "1" : "0");
 		write_text(PARAMETERS "frameless", random() % 2 ? "1" : "0");
 		write_text(PARAMETERS "scan_limit", random() % 2 ? "100" : random() % 4 ? "1" :
 			   "0");
 		write_text("/sys/kernel/callchain_fix/exempt", random() % 4 ? "0" : "1");
 		shared->toggling--;
+	}
+}
+
+static void read_names(void)
+{
+	int file = open(SYSFS "unwind_tables/names", O_RDONLY | O_CLOEXEC);
+	char text[256];
+
+	if (file < 0)
+		return;
+	while (read(file, text, sizeof(text)) > 0)
+		;
+	close(file);
+}
+
+void squeeze_tables(int unused)
+{
+	for (;; sleep_up_to(1000 * slowness)) {
+		read_names();
+		if (random() % 4 == 0)
+			shared->cache_drops += write_text("/proc/sys/vm/drop_caches", "3");
+		write_text(PARAMETERS "table_memory", random() % 4 ? "1" : "64");
 	}
 }
 

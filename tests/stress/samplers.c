@@ -98,7 +98,7 @@ static void sample_on_cpus(struct perf_event_attr attr, int period, bool wanders
 
 	attr.sample_period = attr.sample_period ?: (uint64_t)period;
 	attr.sample_max_stack = depth < depth_limit ? depth : depth_limit;
-	attr.sample_type = PERF_SAMPLE_CALLCHAIN;
+	attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_CALLCHAIN;
 	if (random() % 2) {
 		attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr.sample_regs_user = 1 << 1;
@@ -114,9 +114,49 @@ static void sample_on_cpus(struct perf_event_attr attr, int period, bool wanders
 	}
 }
 
+void samplers_hold_events(void)
+{
+	/* Breakpoints patch nothing, and the samplers need all four. */
+	struct perf_event_attr attrs[1 + ARRAY_SIZE(tracepoints)] = { timer_event() };
+
+	memcpy(attrs + 1, tracepoints, sizeof(tracepoints));
+	for (size_t i = 0; i < ARRAY_SIZE(attrs); i++) {
+		attrs[i].disabled = 1;
+		require(open_event(&attrs[i], -1, 0), "hold an event of type %u", attrs[i].type);
+	}
+	/* A second after a task's last event, such as the self-test's, the scheduler is patched. */
+	require(open_event(&attrs[0], 0, -1), "hold an event of a task");
+}
+
+static bool runs_forged_files(pid_t pid)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(shared->forgers); i++)
+		if (pid && shared->forgers[i] == pid)
+			return true;
+	return false;
+}
+
+/* In other processes the kernel's own walk reports any word that a forged frame record holds. */
+static void check_forged_stack(const uint64_t *frames, uint64_t count)
+{
+	bool forged = false;
+
+	for (uint64_t i = 0; i < count; i++) {
+		if (forged && frames[i] >= KERNEL_START)
+			errx(1, "a user stack has the kernel address %#llx, after %#llx",
+			     (unsigned long long)frames[i], (unsigned long long)frames[i - 1]);
+		forged |= frames[i] - FORGED_START < FORGED_SPAN;
+	}
+	shared->forged_stacks += forged;
+}
+
 static long count_samples(struct event *event)
 {
-	const struct { struct perf_event_header header; uint64_t count, frames[]; } *record;
+	const struct {
+		struct perf_event_header header;
+		uint32_t pid, tid;
+		uint64_t count, frames[];
+	} *record;
 	long samples = 0;
 
 	/* Reading makes more samples, so it must be able to end. */
@@ -128,6 +168,8 @@ static long count_samples(struct event *event)
 		if (frames > event->attr.sample_max_stack)
 			errx(1, "%u frames exceed max_stack, %u", (unsigned int)frames,
 			     event->attr.sample_max_stack);
+		if (runs_forged_files(record->pid))
+			check_forged_stack(record->frames, record->count);
 	}
 	return samples;
 }
