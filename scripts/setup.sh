@@ -10,7 +10,7 @@ packages=(
 	g++ gcc-12-multilib golang-go rustc libclang-rt-dev lld mold valgrind
 	qemu-system-arm gcc-i686-linux-gnu g++-aarch64-linux-gnu
 	libc6-dev-i386-cross binutils flake8 git mandoc perl shellcheck
-	mmdebstrap libdevel-nytprof-perl librsvg2-bin fonts-dejavu-core
+	mmdebstrap librsvg2-bin fonts-dejavu-core
 )
 
 missing=()

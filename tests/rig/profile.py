@@ -6,6 +6,7 @@ import re
 import shlex
 from contextlib import contextmanager
 from itertools import takewhile
+from pathlib import Path
 
 from .debian import run_in_root
 from .tools import tools_root
@@ -54,6 +55,14 @@ def perf_script_stacks(guest):
     text = perf_script(guest, "-F ip,sym")
     return [[line.split()[1] for line in block.splitlines() if line]
             for block in text.split("\n\n") if block.strip()]
+
+
+def named_stacks(guest):
+    """The same without C++'s arguments. A file's name stands in for its stripped functions."""
+    samples = perf_script(guest, "--no-inline -F ip,sym,dso").split("\n\n")
+    return [[f"[{Path(file).name.strip('[]')}]" if name == "[unknown]" else name.partition("(")[0]
+             for name, file in re.findall(r"\w+ (.*) \((.*)\)", text)]
+            for text in samples if text.strip()]
 
 
 @contextmanager
