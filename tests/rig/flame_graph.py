@@ -41,8 +41,9 @@ def text(x, y, size, words, style=""):
 def frame(name, x, y, width):
     letters = int((width - 6) / LETTER_WIDTH)
     label = name if len(name) <= letters else f"{name[:letters - 1]}…" if letters > 3 else ""
-    return (f'<rect x="{x:.1f}" y="{y}" width="{max(width - 1, 0.7 * width):.1f}" height="{ROW - 1}" rx="2" '
-            f'fill="{colour(name)}"/>' + text(x + 3, y + ROW - 7, FONT_SIZE, label))
+    return (f'<rect x="{x:.1f}" y="{y}" width="{max(width - 1, 0.7 * width):.1f}" '
+            f'height="{ROW - 1}" rx="2" fill="{colour(name)}"/>'
+            + text(x + 3, y + ROW - 7, FONT_SIZE, label))
 
 
 def draw(panels, path):
