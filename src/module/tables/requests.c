@@ -17,6 +17,7 @@
 #define MAX_NAME 512
 /* Of one process, for one request. */
 #define MAX_NEW_FILES 256
+#define MAX_TURNS 8
 /* Beyond this, the clock has run on without the worker, and the scheduler's count is good enough. */
 #define LONGEST_TIMED_NS TICK_NSEC
 
@@ -162,29 +163,48 @@ static struct stored_file *describe_vma(struct vm_area_struct *vma)
 	return stored;
 }
 
-/* It never waits for the lock, and gives way to the process. Later samples ask for the rest. */
-static void describe_process(const struct table_request *request, struct list_head *found)
+/* Under the lock. Returns false, with *@address where to go on, if it has to give way. */
+static bool describe_vmas(struct mm_struct *mm, unsigned long *address, unsigned int *count,
+			  struct list_head *found)
 {
-	struct mm_struct *mm = request->mm;
 	struct stored_file *stored;
 	struct vm_area_struct *vma;
-	unsigned int count = 0;
 
-	if (!mmap_read_trylock(mm))
-		return;
-	stored = request->file ? NULL : describe_vma(find_vma(mm, request->address));
-	if (stored)
-		list_add(&stored->list, found);
-	for (vma = find_vma(mm, 0); vma && count < MAX_NEW_FILES; vma = find_vma(mm, vma->vm_end)) {
+	while (*count < MAX_NEW_FILES && (vma = find_vma(mm, *address))) {
 		stored = describe_vma(vma);
 		if (stored) {
 			list_add_tail(&stored->list, found);
-			count++;
+			++*count;
 		}
+		*address = vma->vm_end;
 		if (rwsem_is_contended(&mm->mmap_lock) || need_resched())
-			break;
+			return false;
 	}
-	mmap_read_unlock(mm);
+	return true;
+}
+
+/* It never queues for the lock. If the turns do not suffice, later samples ask for the rest. */
+static void describe_process(const struct table_request *request, struct list_head *found)
+{
+	struct mm_struct *mm = request->mm;
+	unsigned int count = 0, turn;
+	struct stored_file *stored;
+	unsigned long address = 0;
+	bool done = false;
+
+	for (turn = 0; !done && turn < MAX_TURNS; turn++) {
+		cond_resched();
+		if (!mmap_read_trylock(mm)) {
+			schedule_timeout_idle(1);
+			continue;
+		}
+		stored = address || request->file ? NULL :
+			 describe_vma(find_vma(mm, request->address));
+		if (stored)
+			list_add(&stored->list, found);
+		done = describe_vmas(mm, &address, &count, found);
+		mmap_read_unlock(mm);
+	}
 }
 
 static void serve(struct table_request *request)
