@@ -139,6 +139,9 @@ static bool apply_table_rule(struct user_walk *walk, const struct unusual_rule *
 	if (!recover(&start, rule->cfa, &start.cfa) || !recover(&start, rule->sp, &sp) ||
 	    !recover(&start, saved, &address))
 		return false;
+	/* glibc's lazy binding on arm64 leaves out of its CFA what the PLT has pushed. */
+	if (HAS_LINK_REGISTER && saved.base == GPR_CFA && saved.loaded && saved.offset >= 0)
+		sp = max(sp, start.cfa + saved.offset + word);
 	address = user_return_address(address);
 	ip = is_probed(walk) ? unprobed_return(walk, sp - word, address) : address;
 	if (!is_caller(walk, ip, sp, &callers_rule))
