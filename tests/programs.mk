@@ -149,3 +149,4 @@ test-programs: build/workloads/waiter build/workloads/waiter32
 
 include tests/tables.mk
 include tests/truth.mk
+include tests/places/places.mk

@@ -13,6 +13,7 @@
 #include <string.h>
 
 #include "stepper.h"
+#include "support.h"
 
 #define OTHER_STACK (1 << 20)
 
@@ -21,6 +22,11 @@ static struct { long steps, exact, exact_by_fp; } own, library;
 /* The steps in own code that a library has called back. */
 static long callback_steps, callback_exact;
 static long false_frames, spoiled;
+/*
+ * A throw overwrites the saved registers and its return address with the catcher's, and only later
+ * jumps there. These count the steps since the last exact one, and those before such a jump.
+ */
+static struct { long misses, false_frames; } recent, landing;
 
 static void find_own_text(const char *program)
 {
@@ -70,6 +76,7 @@ static void judge(const struct cpu *regs, const struct stack *seen)
 	tally->exact_by_fp += starts_with(&stock, &truth);
 	if (starts_with(seen, &truth)) {
 		tally->exact++;
+		recent.misses = recent.false_frames = 0;
 		callback_exact += called_back;
 		return;
 	}
@@ -80,6 +87,8 @@ static void judge(const struct cpu *regs, const struct stack *seen)
 	     i < seen->count && seen->frames[i] != calls[0].address; i++)
 		invented |= !comes_next(&truth, &in_truth, seen->frames[i]) &&
 			    !comes_next(&stock, &in_stock, seen->frames[i]);
+	recent.misses++;
+	recent.false_frames += invented;
 	false_frames += invented;
 	spoiled += starts_with(&stock, &truth);
 	if (invented || starts_with(&stock, &truth) || getenv("SHOW_MISSES")) {
@@ -111,6 +120,7 @@ int main(int argc, char **argv)
 {
 	struct cpu before, after;
 	uint64_t first_sp;
+	long steps = 0;
 
 	if (argc != 2)
 		errx(2, "usage: step-oracle PROGRAM");
@@ -125,7 +135,11 @@ int main(int argc, char **argv)
 
 	for (; resume(PTRACE_SINGLESTEP, &after); before = after) {
 		struct stack seen = sampled_stack();
+		const int old_depth = depth;
 
+		/* The first sample asks for them. No call is known yet, so it is not judged. */
+		if (!steps++)
+			await_pending_tables();
 		if (getenv("SHOW_STACKS")) {
 			show("stack", &seen, MAX_FRAMES);
 			fputc('\n', stderr);
@@ -134,11 +148,17 @@ int main(int argc, char **argv)
 		if (llabs((long long)(after.sp - first_sp)) > OTHER_STACK)
 			continue;
 		follow_calls(&before, &after);
+		if (depth < old_depth && after.ip != calls[depth].address) {
+			landing.misses += recent.misses;
+			landing.false_frames += recent.false_frames;
+			recent.misses = recent.false_frames = 0;
+		}
 		if (depth)
 			judge(&after, &seen);
 	}
 	printf("{\"own\": [%ld, %ld], \"library\": [%ld, %ld], \"false\": %ld, \"spoiled\": %ld, ",
 	       own.exact, own.steps, library.exact, library.steps, false_frames, spoiled);
+	printf("\"landing\": [%ld, %ld], ", landing.misses, landing.false_frames);
 	printf("\"called_back\": [%ld, %ld], ", callback_exact, callback_steps);
 	printf("\"stock\": {\"own\": [%ld, %ld], \"library\": [%ld, %ld]}}\n",
 	       own.exact_by_fp, own.steps, library.exact_by_fp, library.steps);

@@ -57,7 +57,7 @@ BROWSE = r"""
 class Program:
     command: str
     # The system calls between two windows of the single-step oracle.
-    stride: int
+    stride: int = 1
     client: str = "true"
     # The options with which it works in its first process.
     unforked: str = ""
@@ -78,3 +78,32 @@ PROGRAMS = {
 }
 NODE = Program("node --predictable --random-seed=1 --hash-seed=1 calls.js", 300)
 ENDLESS = Program("endless", 1)
+
+# After PREPARE, for the programs in TIMED. Each of them runs for a few seconds under emulation.
+PREPARE_TIMED = r"""
+    for number in $(seq 12); do cat <<END
+        struct row$number { long key; double size; struct row$number *next; };
+        double sum$number(struct row$number *row, long limit) {
+            double sum = 0;
+            for (; row; row = row->next)
+                for (long i = 0; i < limit; i++)
+                    sum += row->key % $number ? row->size * i : row->key >> i;
+            return sum;
+        }
+END
+    done >rows.c
+    cat >short.sh <<'END'
+        for file in site/a*.py site/b*.py; do
+            name=$(basename $file .py); grep -c def $file; sed 5q $file | sort | tr a-z A-Z | wc -l
+        done
+END"""
+REDIS_CLIENT = """
+    until redis-cli ping; do sleep 0.2; done 2>&1
+    redis-benchmark -q -t set,get,lpush,zadd -r 1000 -P 16 -c 4 -n 8000; redis-cli shutdown"""
+TIMED = {
+    **{name: PROGRAMS[name] for name in ("nginx", "python3", "sqlite3", "git")},
+    "redis": Program("redis-server --save ''", client=REDIS_CLIENT),
+    "cc1": Program("/usr/libexec/gcc/*/*/cc1 -quiet -nostdinc -O2 rows.c -o rows.s"),
+    "shell": Program("sh short.sh"),
+    "openssl": Program("openssl speed -seconds 1 -bytes 8192 sha1 sha256 aes-128-cbc rsa2048"),
+}

@@ -12,7 +12,8 @@ LOADING_STEPS = {
     "sysfs_create_files": ENOMEM, "ftrace_set_filter_ip": ENOMEM,
     "register_ftrace_function": ENOMEM, "perf_event_create_kernel_counter": ENOMEM,
 }
-ALIASES = {"kvmalloc_node": "(__)?kvmalloc_node(_noprof)?"}
+ALIASES = {"kvmalloc_node": "(__)?kvmalloc_node(_noprof)?",
+           "alloc_workqueue": "alloc_workqueue(_noprof)?"}
 
 
 def sabotage(function, result, nth=0):

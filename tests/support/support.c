@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What the guests' programs share. Where the command would skip a case, these exit. */
 #include <err.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <sys/prctl.h>
@@ -8,6 +9,8 @@
 #include <unistd.h>
 
 #include "support.h"
+
+#define PENDING_TABLES "/sys/kernel/callchain_fix/unwind_tables/pending"
 
 extern const char __executable_start[];
 
@@ -56,4 +59,11 @@ pid_t spawn(void)
 void sleep_up_to(int milliseconds)
 {
 	usleep(1000 * (1 + random() % milliseconds));
+}
+
+void await_pending_tables(void)
+{
+	do
+		usleep(10000);
+	while (!access(PENDING_TABLES, F_OK) && read_number(AT_FDCWD, PENDING_TABLES));
 }

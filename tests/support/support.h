@@ -21,5 +21,7 @@ struct perf_event_attr own_return_probe(const void *function);
 /* Like fork(), but the child dies with its parent and draws other random numbers. */
 pid_t spawn(void);
 void sleep_up_to(int milliseconds);
+/* Until the module, if it is loaded, has made the unwind tables that samples have asked for. */
+void await_pending_tables(void);
 
 #endif

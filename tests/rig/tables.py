@@ -1,0 +1,103 @@
+"""The subjects in tests/places/, and what the module tells of its unwind tables."""
+
+import lzma
+import re
+import shutil
+from collections import namedtuple
+from functools import cache
+from itertools import dropwhile
+
+from .cache import CHECKOUT, run
+from .module import SYSFS, cross_make, insmod_unlimited
+
+TABLES = f"{SYSFS}/unwind_tables"
+LIBRARIES_32 = [CHECKOUT / "build/workloads" / name for name in ("ld-linux.so.2", "libc.so.6")]
+# Commands run in a chroot, and the module names files from outside it.
+GUEST_ROOT = "/root"
+VDSO_SIZE = 4 * 4096
+
+Entry = namedtuple("Entry", "verdict bytes uid")
+
+
+def insmod_without_scans(**parameters):
+    """Only a table can then pass a function that has no frame record."""
+    return insmod_unlimited(**{"user_caller": 0, "unwind_tables": 1} | parameters)
+
+
+@cache
+def built_places(machine):
+    build = cross_make(machine, "places") if machine.triplet else CHECKOUT / "build"
+    return [path for path in (build / "places", build / "places32") if path.exists()]
+
+
+def install_places(guest):
+    """Into /tmp/places, and for x86-64 also /tmp/places32."""
+    top = guest.work / "built"
+    if top.exists():
+        return
+    for directory in built_places(guest.kernel.machine):
+        shutil.copytree(directory, top / directory.name, ignore=shutil.ignore_patterns("huge.so"))
+    if (top / "places32").exists():
+        (top / "bin").mkdir()
+        for path in LIBRARIES_32:
+            shutil.copy(path, top / "bin")
+    guest.run("cp -r --update /work/built/* /tmp")
+
+
+def modprobe(guest, *names):
+    """A script that loads those of the kernel's own modules that are not built in."""
+    kernel = guest.kernel
+    listing = "" if kernel.config else run(
+        "/sbin/modprobe", "--all", "--show-depends", "--dirname", kernel.root,
+        "--set-version", kernel.release, *names)
+    lines = []
+    for path, name in dict.fromkeys(re.findall(r"insmod (\S+/(\S+)\.ko\S*)", listing)):
+        copy = guest.work / f"{name}.ko"
+        with (lzma.open if path.endswith(".xz") else open)(path, "rb") as module:
+            copy.write_bytes(module.read())
+        # One that needs a feature of the processor is only an alternative.
+        lines.append(f"test -d /sys/module/{name.replace('-', '_')} || "
+                     f"insmod /work/{copy.name} || true")
+    return "\n".join(lines)
+
+
+def shown(stack):
+    return " ".join(f"{address:x}" for address in stack)
+
+
+def pairs(printed, label):
+    """Each sampled stack and the true one, as text. 0 stands for the frames in the vDSO."""
+    def without_vdso(stack):
+        [[start]] = printed["vdso"]
+        rest = list(dropwhile(lambda address: 0 <= address - start < VDSO_SIZE, stack))
+        return rest if rest == stack else [0, *rest]
+
+    return [(shown(seen if true[0] else without_vdso(seen)), shown(true))
+            for seen, true in zip(printed[label], printed[f"{label}-true"], strict=True)]
+
+
+def with_decoys(printed):
+    """The sampled stacks in which a rule has led into the middle of a frame."""
+    decoys = {decoy for [decoy] in printed["decoy"]}
+    return [shown(seen) for seen in printed["first"] + printed["ready"] if decoys & set(seen)]
+
+
+def counters(guest):
+    """The numbers in the fixup's directory, with the refusals by their reasons."""
+    lines = guest.run(f"""
+        cd {TABLES}
+        for file in files bytes pending made evicted lock_busy repaired gave_up refused/*; do
+            echo ${{file#*/}} $(<$file)
+        done""").splitlines()
+    return {name: int(count) for name, count in map(str.split, lines)}
+
+
+def unescaped(path):
+    return re.sub(r"\\([0-7]{3})", lambda escape: chr(int(escape[1], 8)), path)
+
+
+def names(guest):
+    """The path and the entry of each file that the module knows."""
+    rows = [line.split(" ", 3) for line in guest.run(f"cat {TABLES}/names").split("\n")[:-1]]
+    return [(unescaped(path).removeprefix(GUEST_ROOT), Entry(verdict, int(size), int(uid)))
+            for verdict, size, uid, path in rows]
