@@ -29,6 +29,7 @@
 #include <callchain_fix/scan.h>
 
 struct arch_uprobe;
+struct code_page;
 struct kernel_frame;
 struct kernel_walk;
 struct page_owner;
@@ -107,7 +108,8 @@ bool is_restorer(struct user_walk *walk, unsigned long ip, unsigned long sp, boo
 bool leave_signal_frame(struct user_walk *walk);
 
 /* arm64 only. Whether the code before @ip has changed the frame in a way that @rule does not show. */
-bool rule_lags_behind(const struct table_rule *rule, unsigned long ip);
+bool rule_lags_behind(const struct code_page *page, const struct table_rule *rule,
+		      unsigned long ip);
 /* x86 only. Restores the pending uretprobes' slots in a copy of @size bytes of stack at @from. */
 void stack_dump_repair(void *copy, unsigned long from, unsigned long size,
 		       struct walk_context *context);

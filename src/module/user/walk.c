@@ -94,7 +94,7 @@ static __always_inline void find_table_rule(struct user_walk *walk)
 		walk->table_rule = rule_in_page(page, address);
 	}
 	if (!page || (HAS_LINK_REGISTER && walk->frame.interrupted &&
-		      rule_lags_behind(&walk->table_rule, address)))
+		      rule_lags_behind(page, &walk->table_rule, address)))
 		walk->table_rule.kind = TABLE_NO_RULE;
 }
 

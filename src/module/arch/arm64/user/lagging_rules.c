@@ -5,7 +5,7 @@
  * Each sample comes here, so they are told apart by masks, not by the decoder.
  */
 #include <arch/user_memory.h>
-#include <callchain_fix/table.h>
+#include <callchain_fix/find_table.h>
 
 #define LOOK_BACK 16
 
@@ -35,16 +35,17 @@ static int direction_of_sp(u32 insn)
 	return 0;
 }
 
-bool rule_lags_behind(const struct table_rule *rule, unsigned long ip)
+bool rule_lags_behind(const struct code_page *page, const struct table_rule *rule, unsigned long ip)
 {
 	unsigned int count = min_t(unsigned int, LOOK_BACK, offset_in_page(ip) / INSTRUCTION_SIZE);
+	unsigned long start;
 	u32 code[LOOK_BACK];
 	int direction;
 
 	if (count < LOOK_BACK && user_page_kind(ip - sizeof(code)) == PAGE_IS_CODE)
 		count = LOOK_BACK;
-	if (rule->kind < TABLE_FROM_SP ||
-	    !read_user(code, ip - count * INSTRUCTION_SIZE, count * INSTRUCTION_SIZE))
+	start = ip - count * INSTRUCTION_SIZE;
+	if (rule->kind < TABLE_FROM_SP || !read_user(code, start, count * INSTRUCTION_SIZE))
 		return false;
 	while (count-- && !is_branch(code[count])) {
 		if (rule->kind == TABLE_FROM_FP) {
@@ -53,8 +54,11 @@ bool rule_lags_behind(const struct table_rule *rule, unsigned long ip)
 			continue;
 		}
 		direction = direction_of_sp(code[count]);
-		if (direction)
-			return rule->offset ? direction > 0 : direction < 0;
+		if (!direction)
+			continue;
+		/* gcc frees a large frame in two steps, and has a new row after each. */
+		return (rule->offset ? direction > 0 : direction < 0) &&
+		       rule_in_page(page, start + count * INSTRUCTION_SIZE).offset == rule->offset;
 	}
 	return false;
 }
