@@ -16,15 +16,15 @@ from rig.profile import RECORD, bpftrace
 from rig.tables import LIBRARIES_32, counters
 from rig.thread_starts import is_whole, user_stacks
 
-# The walk is the same on every kernel, so they share the slow work. On arm64, the CFI of clang 14
-# is wrong in prologues and epilogues, so only gcc's programs are stepped there.
+# The walk is the same on every kernel, so they share the slow work.
 STEPPED = {
     "5.10": ["words32", "paths"],
     "6.1": ["words-clang", "throws32"],
     "6.12": ["words", "shapes"],
     "7.3": ["throws"],
     "6.1-i386": ["words"],
-    "6.1-arm64": ["words"],
+    "6.1-arm64": ["words-clang"],
+    "5.10-arm64": ["words"],
     "6.12-arm64": ["throws"],
     "7.3-arm64": ["shapes"],
 }

@@ -71,7 +71,7 @@ $(bare)/words: tests/workloads/words.c
 $(bare)/words32: tests/workloads/words.c
 	$(call build_bare,$(CC),$(link_32))
 
-# Another compiler, with another linker's PLT.
+# Another compiler, with another linker's PLT. On arm64 its CFI holds only at calls.
 $(bare)/words-clang: tests/workloads/words.c
 	$(call build_bare,$(CLANG),$(hardening) -fuse-ld=gold)
 
