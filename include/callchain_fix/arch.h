@@ -107,7 +107,7 @@ bool is_restorer(struct user_walk *walk, unsigned long ip, unsigned long sp, boo
 /* The walk's frame does: moves it to the function that the signal has interrupted. */
 bool leave_signal_frame(struct user_walk *walk);
 
-/* arm64 only. Whether the code before @ip has changed the frame in a way that @rule does not show. */
+/* arm64 only. Whether the code before @ip has changed the frame, and @rule does not show it. */
 bool rule_lags_behind(const struct code_page *page, const struct table_rule *rule,
 		      unsigned long ip);
 /* x86 only. Restores the pending uretprobes' slots in a copy of @size bytes of stack at @from. */

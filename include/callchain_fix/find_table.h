@@ -48,7 +48,7 @@ static __always_inline bool still_holds(const struct rule_finder *finder,
 				   !mapping_writably_mapped(page->mapping)));
 }
 
-/* Asks the page tables, and for the file's table if that is unknown. NULL is for what is no code. */
+/* Asks the page tables, and requests an unknown file. NULL also means that there is no table. */
 const struct code_page *look_up_page(struct rule_finder *finder, unsigned long address);
 void note_tableless(struct table_finder *tables, const struct code_page *page);
 

@@ -31,7 +31,7 @@ unsigned int waiting_requests(void);
 void queue_file(struct stored_file *stored, bool urgent);
 unsigned int queued_files(void);
 bool others_are_waiting(kuid_t user);
-/* Sleeps as long as the share of a CPU needs after this much work. Returns false if it must stop. */
+/* Sleeps as long as the share of a CPU needs after this much work. False means stop. */
 bool pay_for_work(u64 nanoseconds);
 /* The same while a table is made, for the time that the thread has run since the last call. */
 bool pay_for_runtime(void);

@@ -82,8 +82,9 @@ bool follow_records(struct user_walk *walk, struct perf_callchain_entry_ctx *cha
 /* At the top of the stack, and in a function that a signal has interrupted. */
 static inline void start_scanning(struct user_walk *walk)
 {
-	walk->finder.frames_to_scan = walk->finder.search ? UINT_MAX :
-				      walk->stepper & BIT(FIXUP_USER_CALLER) ? MAX_SCANNED_FRAMES : 0;
+	const unsigned int top = walk->stepper & BIT(FIXUP_USER_CALLER) ? MAX_SCANNED_FRAMES : 0;
+
+	walk->finder.frames_to_scan = walk->finder.search ? UINT_MAX : top;
 }
 
 /* A table's rule starts from the true sp. */

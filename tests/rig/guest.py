@@ -60,6 +60,9 @@ class Guest:
         self.root = root or tools_root(kernel.machine)
         # There a nanosecond is one instruction.
         self.cpus = ["1", "-icount", "shift=0,sleep=off"] if counting else ["2"]
+        if counting and kernel.architecture == "arm64":
+            # Its counter would tick once in 16 instructions.
+            self.cpus += ["-global", "max-arm-cpu.cntfrq=1000000000"]
         # With a thread for each CPU, a guest that patches its own text crashes.
         self.threads = "multi" if parallel else "single"
 

@@ -33,7 +33,8 @@ def making(guest, wanted):
         if not re.search(wanted, title := f"making: {name}"):
             continue
         pid = guest.run(f"setsid {command} >/dev/null 2>&1 & sleep 5; echo $!").strip()
-        code = [line.split() for line in guest.run(f"grep 'r-xp.* /' /proc/{pid}/maps").splitlines()]
+        maps = guest.run(f"grep 'r-xp.* /' /proc/{pid}/maps")
+        code = [line.split() for line in maps.splitlines()]
         guest.run(f"cat {' '.join(fields[-1] for fields in code)} >/dev/null")
         text = sum(int(end, 16) - int(start, 16)
                    for start, end in (fields[0].split("-") for fields in code)) / 2**20

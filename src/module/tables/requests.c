@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Carries a sample's request to the worker. A sample may hold the scheduler's locks, so it only
- * takes references and queues an irq_work. Each CPU has one request, and makes one in a tick at most.
+ * takes references and queues an irq_work. Each CPU has one request, at most one in a tick.
  */
 #include <linux/file.h>
 #include <linux/irq_work.h>
@@ -18,7 +18,7 @@
 /* Of one process, for one request. */
 #define MAX_NEW_FILES 256
 #define MAX_TURNS 8
-/* Beyond this, the clock has run on without the worker, and the scheduler's count is good enough. */
+/* Beyond this the worker may have slept, and the scheduler's count is good enough. */
 #define LONGEST_TIMED_NS TICK_NSEC
 
 struct table_request {
@@ -64,11 +64,12 @@ static struct file *take_file_at(unsigned long address)
 void request_tables(unsigned long address)
 {
 	struct table_request *request = this_cpu_ptr(&requests);
+	const unsigned long tick = jiffies;
 
 	/* The worker has read the last request before it frees it. */
-	if (smp_load_acquire(&request->mm) || request->made_at == jiffies)
+	if (smp_load_acquire(&request->mm) || request->made_at == tick)
 		return;
-	request->made_at = jiffies;
+	request->made_at = tick;
 	request->address = address;
 	request->file = take_file_at(address);
 	request->user = current_user_of_host();

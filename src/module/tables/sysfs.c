@@ -34,7 +34,6 @@ static ssize_t lock_busy_show(struct kobject *directory, struct kobj_attribute *
 }
 
 #define COUNT_FILE(name, member) { __ATTR(name, 0444, count_show, NULL), &store_counts.member }
-#define VERDICT_FILE(name, verdict) [verdict] = COUNT_FILE(name, verdicts[verdict])
 
 static struct count_file files_file = COUNT_FILE(files, files);
 static struct count_file bytes_file = COUNT_FILE(bytes, bytes);
@@ -42,14 +41,14 @@ static struct count_file evicted_file = COUNT_FILE(evicted, evicted);
 static struct kobj_attribute pending_file = __ATTR_RO(pending);
 static struct kobj_attribute lock_busy_file = __ATTR_RO(lock_busy);
 static struct count_file verdict_files[VERDICT_COUNT] = {
-	VERDICT_FILE(made, TABLE_MADE),
-	VERDICT_FILE(no_unwind_data, REFUSED_NO_UNWIND_DATA),
-	VERDICT_FILE(malformed, REFUSED_MALFORMED),
-	VERDICT_FILE(too_large, REFUSED_TOO_LARGE),
-	VERDICT_FILE(no_memory, REFUSED_NO_MEMORY),
-	VERDICT_FILE(unreadable, REFUSED_UNREADABLE),
-	VERDICT_FILE(file_system, REFUSED_FILE_SYSTEM),
-	VERDICT_FILE(writable, REFUSED_WRITABLE),
+	[TABLE_MADE] = COUNT_FILE(made, verdicts[TABLE_MADE]),
+	[REFUSED_NO_UNWIND_DATA] = COUNT_FILE(no_unwind_data, verdicts[REFUSED_NO_UNWIND_DATA]),
+	[REFUSED_MALFORMED] = COUNT_FILE(malformed, verdicts[REFUSED_MALFORMED]),
+	[REFUSED_TOO_LARGE] = COUNT_FILE(too_large, verdicts[REFUSED_TOO_LARGE]),
+	[REFUSED_NO_MEMORY] = COUNT_FILE(no_memory, verdicts[REFUSED_NO_MEMORY]),
+	[REFUSED_UNREADABLE] = COUNT_FILE(unreadable, verdicts[REFUSED_UNREADABLE]),
+	[REFUSED_FILE_SYSTEM] = COUNT_FILE(file_system, verdicts[REFUSED_FILE_SYSTEM]),
+	[REFUSED_WRITABLE] = COUNT_FILE(writable, verdicts[REFUSED_WRITABLE]),
 };
 
 static int print_line(char *line, size_t size, const struct stored_file *stored)

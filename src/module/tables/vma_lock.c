@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Takes the mmap lock in a sample, without waiting. An unlock may wake a task, which is safe only
- * where interrupts are on, since then no lock of the scheduler is held. Elsewhere an irq_work unlocks.
+ * where interrupts are on, so that no lock of the scheduler is held. Else an irq_work unlocks.
  */
 #include <linux/irq_work.h>
 #include <linux/sched/mm.h>
@@ -31,8 +31,10 @@ static bool may_unlock_here(const struct deferred_unlock *deferred)
 
 static bool may_defer(struct deferred_unlock *deferred)
 {
-	if (deferred->tick != jiffies) {
-		deferred->tick = jiffies;
+	const unsigned long tick = jiffies;
+
+	if (deferred->tick != tick) {
+		deferred->tick = tick;
 		deferred->deferrals = 0;
 	}
 	return !READ_ONCE(deferred->mm) && deferred->deferrals < MAX_DEFERRALS_IN_A_TICK;

@@ -62,7 +62,8 @@ bool pay_for_work(u64 nanoseconds)
 
 bool pay_for_runtime(void)
 {
-	const u64 runtime = READ_ONCE(current->se.sum_exec_runtime), unpaid = runtime - paid_runtime;
+	const u64 runtime = READ_ONCE(current->se.sum_exec_runtime);
+	const u64 unpaid = runtime - paid_runtime;
 
 	paid_runtime = runtime;
 	return pay_for_work(unpaid);

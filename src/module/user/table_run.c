@@ -148,7 +148,9 @@ static __always_inline unsigned long link_of(const struct unwind_frame *frame)
 {
 	const unsigned long link = frame->regs.value[GPR_LINK % GPR_COUNT];
 
-	return frame->regs.known & BIT(GPR_LINK) && user_return_address(link) != frame->ip ? link : 0;
+	if (!(frame->regs.known & BIT(GPR_LINK)) || user_return_address(link) == frame->ip)
+		return 0;
+	return link;
 }
 
 static __always_inline bool follow(struct user_walk *walk, struct perf_callchain_entry_ctx *chain,

@@ -171,7 +171,8 @@ static bool kernel_goes_on(struct user_walk *walk)
 	unsigned long word;
 
 	/* Reading the first page would serve only the counter, and cost a page fault. */
-	if (record == NO_RECORD || (record < PAGE_SIZE && fixup_on(walk->context, FIXUP_FAST_UNWIND)))
+	if (record == NO_RECORD ||
+	    (record < PAGE_SIZE && fixup_on(walk->context, FIXUP_FAST_UNWIND)))
 		return walk->finder.kernel_assumes_entry;
 	return walk->finder.kernel_assumes_entry ||
 	       fetch_word(memory_of(&walk->finder), record, &word);

@@ -87,7 +87,8 @@ static __always_inline void find_table_rule(struct user_walk *walk)
 {
 	/* After a call that never returns, the return address is the next function's. */
 	const unsigned long address = walk->frame.ip - !walk->frame.interrupted;
-	const struct code_page *page = uses_tables(walk) ? find_table(&walk->finder, address) : NULL;
+	const struct code_page *page =
+		uses_tables(walk) ? find_table(&walk->finder, address) : NULL;
 
 	if (page) {
 		walk->table = page->table;

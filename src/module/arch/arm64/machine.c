@@ -38,7 +38,7 @@ bool in_guest(struct pt_regs *regs)
 const void *vdso_image_of(struct vm_area_struct *vma, size_t *size)
 {
 	const struct vm_special_mapping *special = vma->vm_private_data;
-	const Elf64_Ehdr *image;
+	const struct elf64_hdr *image;
 
 	if (vma->vm_start != (unsigned long)vma->vm_mm->context.vdso || vma->vm_pgoff ||
 	    vma->vm_file || !vma->vm_ops || !vma->vm_ops->name ||
@@ -46,7 +46,7 @@ const void *vdso_image_of(struct vm_area_struct *vma, size_t *size)
 		return NULL;
 	/* A process can unmap a part of it. The section headers come last. */
 	image = page_address(special->pages[0]);
-	*size = PAGE_ALIGN(image->e_shoff + image->e_shnum * sizeof(Elf64_Shdr));
+	*size = PAGE_ALIGN(image->e_shoff + image->e_shnum * sizeof(struct elf64_shdr));
 	return image;
 }
 

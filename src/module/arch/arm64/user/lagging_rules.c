@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Up to LLVM 14, unwind data for arm64 holds only at calls: it has one row after the whole prologue,
+ * Up to LLVM 14, unwind data for arm64 holds only at calls: it has one row after the prologue,
  * and none for an epilogue. Both are straight code, so the last few instructions give them away.
  * Each sample comes here, so they are told apart by masks, not by the decoder.
  */

@@ -36,13 +36,15 @@ static inline bool read_user_word(unsigned long *word, unsigned long from, unsig
 	return read_user_longs(word, from, 1);
 }
 
-/* Each read opens the user's memory for itself. */
-static inline void user_window_open(void)
+/* No range is checked here. Each read masks its address, and has only the user's rights. */
+static __always_inline void user_window_open(void)
 {
+	bool __maybe_unused is_open = user_access_begin((const void __user *)NULL, 0);
 }
 
-static inline void user_window_close(void)
+static __always_inline void user_window_close(void)
 {
+	user_access_end();
 }
 
 static inline const void __user *window_end(unsigned long address, unsigned long limit)
@@ -50,10 +52,8 @@ static inline const void __user *window_end(unsigned long address, unsigned long
 	return (const void __user *)address;
 }
 
-#define read_in_window(word, place, size, failed) do {				\
-	if (__get_user(word, (const unsigned long __user *)(place)))		\
-		goto failed;							\
-} while (0)
+#define read_in_window(word, place, size, failed) \
+	unsafe_get_user(word, (const unsigned long __user *)(place), failed)
 
 static inline bool is_code_address(unsigned long address, unsigned int word_size)
 {

@@ -109,8 +109,8 @@ static __always_inline void user_window_close(void)
 }
 
 /*
- * Half a page below the result may be read. If @address is not the user's, that faults: in the guard
- * page, or on i386 in the last page. @limit is TASK_SIZE_MAX, which may be no constant.
+ * Half a page below the result may be read. If @address is not the user's, that faults: in the
+ * guard page, or on i386 in the last page. @limit is TASK_SIZE_MAX, which may be no constant.
  */
 static __always_inline const void __user *window_end(unsigned long address, unsigned long limit)
 {
