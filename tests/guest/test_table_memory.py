@@ -26,7 +26,8 @@ PT_LOAD, PF_X = 1, 1
 P_OFFSET, P_FILESZ = 8, 32
 
 # The store is the same on every architecture.
-pytestmark = pytest.mark.kernels("5.10", "6.1", "7.3", "legacy", "6.1-i386", "6.1-arm64")
+pytestmark = [pytest.mark.kernels("5.10", "6.1", "7.3", "legacy", "6.1-i386", "6.1-arm64"),
+              pytest.mark.slow_on("5.10")]
 on_x86_64 = pytest.mark.kernels("6.1", "7.3")
 on_one = pytest.mark.kernels("6.1")
 

@@ -11,6 +11,9 @@ from rig.subjects import is_subsequence, labelled
 from rig.tables import (built_places, insmod_without_scans, install_places, modprobe, names, pairs,
                         shown, with_decoys)
 
+# legacy is the same series, and takes them all.
+pytestmark = pytest.mark.slow_on("5.10")
+
 X86 = "amd64", "i386"
 STOCK = "5.10", "6.1", "6.12", "7.3", "i386", "arm64"
 # The longest code at an entry point, which is that of i386's ld.so.

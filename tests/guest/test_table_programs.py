@@ -52,6 +52,8 @@ while True: outer(); print(os.getpid(), flush=True); time.sleep(0.3)
 """
 PYTHON_STACK = ["inner", "middle.<locals>.<lambda>", "middle", "outer", "<module>"]
 
+pytestmark = pytest.mark.slow_on("5.10")
+
 
 def each_on_its_kernel(table):
     kernels = defaultdict(list)

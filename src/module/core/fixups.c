@@ -10,8 +10,8 @@
 
 #define FOLLOWS_on false
 #define FOLLOWS_user_caller true
-#define DEFAULT_on "on"
-#define DEFAULT_user_caller "as user_caller"
+#define NOTE_on ""
+#define NOTE_user_caller "; follows user_caller until it is set"
 
 struct fixup {
 	const char *name;
@@ -248,5 +248,5 @@ static const struct kernel_param_ops fixup_ops = {
 #define FIXUP(id, name, preset, hook, built, description)		\
 	module_param_cb(name, &fixup_ops, &wanted[FIXUP_##id], 0644);	\
 	__MODULE_PARM_TYPE(name, "bool");				\
-	MODULE_PARM_DESC(name, description " (default: " DEFAULT_##preset ")");
+	MODULE_PARM_DESC(name, description NOTE_##preset " (default: on)");
 #include <callchain_fix/fixup_list.h>
