@@ -122,6 +122,8 @@ def warm_stacks(guest, wanted):
         with redis.serving(guest), bpftrace(guest, OFF_CPU_TRACER):
             before = redis_request(guest)
             with loaded(guest, {}):
+                redis_request(guest)
+                await_tables(guest)
                 yield line(REDIS, before, redis_request(guest))
 
 

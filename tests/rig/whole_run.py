@@ -4,10 +4,11 @@ import re
 import shlex
 
 from .cost import BUSY, loaded, ratio_cells
+from .module import await_tables
 from .profile import RECORD
 from .real_programs import PROGRAMS
 
-COLUMNS = ["Stock, millions", "Loaded", "Ratio", "Target"]
+COLUMNS = ["Stock, millions", "Loaded", "Ratio", "Target", "First run"]
 TARGET = 1.03
 LEAST_INSTRUCTIONS = 2e9
 
@@ -29,8 +30,12 @@ def whole_runs(guest, wanted):
             continue
         counts = []
         with program.ready(guest):
-            for parameters in (None, {}):
-                with loaded(guest, parameters):
-                    counts.append(instructions(guest, program))
+            counts.append(instructions(guest, program))
+            with loaded(guest, {}):
+                # This one also pays for making the tables.
+                first = instructions(guest, program)
+                await_tables(guest)
+                counts.append(instructions(guest, program))
         too_short = " (under 2 s)" * (counts[0] < LEAST_INSTRUCTIONS)
-        yield [title + too_short, *ratio_cells([count / 1e6 for count in counts], TARGET, 3)]
+        yield [title + too_short, *ratio_cells([count / 1e6 for count in counts], TARGET, 3),
+               f"{first / counts[0]:.3f}"]

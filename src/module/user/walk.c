@@ -13,6 +13,7 @@
 
 #define STEPPER_FIXUPS (BIT(FIXUP_USER_CALLER) | BIT(FIXUP_FRAMELESS) | BIT(FIXUP_UNWIND_TABLES))
 #define UPROBE_FIXUPS (BIT(FIXUP_URETPROBE) | BIT(FIXUP_UPROBE_STEP))
+#define RUN_WORK 4
 
 /* Brent's method, on the steps that do not go up the stack: each loop has one. */
 struct loop_search {
@@ -126,6 +127,11 @@ static __always_inline bool store_runs(struct user_walk *walk,
 		if (chain->nr == stored)
 			break;
 		walk->context->gave_up |= walk->context->active & BIT(FIXUP_UNWIND_TABLES);
+		/* A forged stack can end each run after one record. */
+		if (uses_tables(walk) && !may_work(&walk->finder, RUN_WORK)) {
+			walk->finder.tables.is_on = false;
+			return follow_records(walk, chain);
+		}
 	} while (uses_tables(walk));
 	return true;
 }
