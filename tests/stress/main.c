@@ -143,7 +143,7 @@ static const char *missing_event(void)
 
 static void await_tables(void)
 {
-	const time_t deadline = time(NULL) + TABLE_SECONDS;
+	const time_t deadline = time(NULL) + TABLE_SECONDS * slowness;
 
 	/* A stack of one or two frames may hold no user's frame to look up. */
 	if (read_number(AT_FDCWD, "/proc/sys/kernel/perf_event_max_stack") <= 2)
@@ -151,7 +151,8 @@ static void await_tables(void)
 	write_text(PARAMETERS "unwind_tables", "1");
 	for (const char *missing; (missing = missing_event()); watch_workers())
 		if (time(NULL) > deadline)
-			errx(1, "%s is still 0 after %d seconds", missing, TABLE_SECONDS);
+			errx(1, "%s is still 0 after %d seconds", missing,
+			     TABLE_SECONDS * slowness);
 }
 
 /* The goals are totals since the start. */
