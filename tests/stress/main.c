@@ -72,6 +72,8 @@ static void abuse_files(int on_fuse)
 	snprintf(factor, sizeof(factor), "%d", slowness);
 	if (on_fuse && !has_fuse)
 		pause();
+	/* It is always busy, and would starve RCU's threads and the module's worker. */
+	setpriority(PRIO_PROCESS, 0, 0);
 	require(execl(BIN "abuse-files", "abuse-files", seed, factor, on_fuse ? "fuse" : "files",
 		      NULL), "run abuse-files");
 }
