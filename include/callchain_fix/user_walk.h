@@ -69,8 +69,12 @@ enum step step_by_table(struct user_walk *walk);
 bool follow_tables(struct user_walk *walk, struct perf_callchain_entry_ctx *chain);
 /* For a return address that has a rule in its table: whether its code allows it to be one. */
 bool is_described_call(struct user_walk *walk, unsigned long ip);
-/* Moves the finder's kernel_fp past the records that lie between two stack pointers. */
-void pass_kernel_records(struct user_walk *walk, unsigned long from, unsigned long to);
+/*
+ * Moves the finder's kernel_fp past the records that lie between two stack pointers.
+ * Counts a repair unless there is one, and @fp, which the rule gave, is the next.
+ */
+void pass_kernel_records(struct user_walk *walk, unsigned long from, unsigned long to,
+			 unsigned long fp);
 
 /* By the first rule of another source that holds. */
 enum step step_to_caller(struct user_walk *walk);

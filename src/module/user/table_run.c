@@ -190,7 +190,7 @@ static __always_inline bool follow(struct user_walk *walk, struct perf_callchain
 
 	finder->kernel_assumes_entry = false;
 	walk->table_rule = *run->rule;
-	pass_kernel_records(walk, frame_sp(frame), run->sp);
+	pass_kernel_records(walk, frame_sp(frame), run->sp, run->fp);
 	return_to_frame(frame, run->next[-1], run->sp, run->fp);
 	frame->sp_is_bound = false;
 	frame->no_signal = true;

@@ -110,8 +110,11 @@ static bool keeps_registers(const struct user_walk *walk, struct table_rule call
 	       walk->table_rule.offset == (HAS_LINK_REGISTER ? 0 : walk->finder.word_size);
 }
 
-void pass_kernel_records(struct user_walk *walk, unsigned long from, unsigned long to)
+void pass_kernel_records(struct user_walk *walk, unsigned long from, unsigned long to,
+			 unsigned long fp)
 {
+	const unsigned long first = walk->finder.kernel_fp;
+	const bool may_be_record = kernel_follows(from, fp);
 	unsigned long record, next;
 
 	while (record = walk->finder.kernel_fp, record >= from && record < to) {
@@ -123,6 +126,9 @@ void pass_kernel_records(struct user_walk *walk, unsigned long from, unsigned lo
 		walk->finder.kernel_fp = goes_on ? next : NO_RECORD;
 		from = record + 1;
 	}
+	/* A wrong rule can give the kernel's caller, and still leave its chain. */
+	if (record == first || (fp != record && (record != NO_RECORD || may_be_record)))
+		fixup_repaired(walk->context, FIXUP_UNWIND_TABLES);
 }
 
 static bool apply_table_rule(struct user_walk *walk, const struct unusual_rule *rule)
@@ -142,6 +148,9 @@ static bool apply_table_rule(struct user_walk *walk, const struct unusual_rule *
 	/* glibc's lazy binding on arm64 leaves out of its CFA what the PLT has pushed. */
 	if (HAS_LINK_REGISTER && saved.base == GPR_CFA && saved.loaded && saved.offset >= 0)
 		sp = max(sp, start.cfa + saved.offset + word);
+	/* A rule can load sp from any word, and the walk would leave the kernel's chain for it. */
+	if (!is_code_address(sp, word))
+		return false;
 	address = user_return_address(address);
 	ip = is_probed(walk) ? unprobed_return(walk, sp - word, address) : address;
 	if (!is_caller(walk, ip, sp, &callers_rule))
@@ -155,7 +164,7 @@ static bool apply_table_rule(struct user_walk *walk, const struct unusual_rule *
 	    start.cfa + saved.offset != finder->kernel_fp + word)
 		fixup_repaired(walk->context, FIXUP_UNWIND_TABLES);
 	finder->kernel_assumes_entry = false;
-	pass_kernel_records(walk, frame_sp(frame), sp);
+	pass_kernel_records(walk, frame_sp(frame), sp, fp);
 
 	return_to_frame(frame, address, sp, fp);
 	frame->sp_is_bound = false;
