@@ -10,6 +10,7 @@
  *                        address_space_id(): a number that no other process has had
  *                        unmap_count(): a number that grows when a present page leaves a process
  *                        interrupts_are_on()
+ *                        interrupt_repeats_sample(): whether an irq_work would bring this one again
  *                        vdso_id(): a number that processes with the same vDSO share
  *                        pending_return(): what a uretprobe took from a frame
  * <arch/user_memory.h>   read_user(), which never faults and refuses the kernel's addresses

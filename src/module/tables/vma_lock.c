@@ -37,7 +37,8 @@ static bool may_defer(struct deferred_unlock *deferred)
 		deferred->tick = tick;
 		deferred->deferrals = 0;
 	}
-	return !READ_ONCE(deferred->mm) && deferred->deferrals < MAX_DEFERRALS_IN_A_TICK;
+	return !READ_ONCE(deferred->mm) && deferred->deferrals < MAX_DEFERRALS_IN_A_TICK &&
+	       !interrupt_repeats_sample();
 }
 
 bool try_lock_vmas(void)

@@ -39,9 +39,21 @@ static inline unsigned long vdso_id(const struct mm_struct *mm)
 	return 0;
 }
 
+/* MDSCR_EL1.MDE, whose name differs between kernels. */
+#define BREAKPOINTS_ENABLED BIT(15)
+
 static inline bool interrupts_are_on(void)
 {
 	return !irqs_disabled();
+}
+
+/*
+ * The kernel steps over a hardware breakpoint with interrupts on. A pending one comes first, and
+ * the breakpoint then hits again. While the CPU has one, any debug exception counts as such.
+ */
+static inline bool interrupt_repeats_sample(void)
+{
+	return read_sysreg(daif) & PSR_D_BIT && read_sysreg(mdscr_el1) & BREAKPOINTS_ENABLED;
 }
 
 /*

@@ -34,6 +34,11 @@ static inline bool interrupts_are_on(void)
 	return native_save_fl() & X86_EFLAGS_IF && !cpu_feature_enabled(X86_FEATURE_XENPV);
 }
 
+static inline bool interrupt_repeats_sample(void)
+{
+	return false;
+}
+
 static __always_inline u64 address_space_id(const struct mm_struct *mm)
 {
 	return mm->context.ctx_id;
