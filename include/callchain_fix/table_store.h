@@ -135,6 +135,8 @@ int store_start(void);
 /* No sample and no worker may be running. */
 void store_exit(void);
 size_t store_capacity(void);
+/* find_stored_file() outside a sample. */
+bool is_stored(const struct file_identity *identity);
 
 /* The rest is called under store_lock. */
 

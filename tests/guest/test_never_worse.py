@@ -7,7 +7,7 @@ import pytest
 from rig.cache import CHECKOUT, cached
 from rig.debian import run_in_root
 from rig.module import insmod_unlimited
-from rig.subjects import install, is_subsequence, labelled
+from rig.subjects import install, is_subsequence, labelled, shown
 from rig.tools import tools_root
 
 STOPS = 150
@@ -54,10 +54,6 @@ def stops(guest, command):
 def without_loop(stack):
     """No workload is as deep as the limit, so a stack that reaches it repeats its records."""
     return list(dict.fromkeys(stack)) if len(stack) == 127 else stack
-
-
-def shown(stack):
-    return " ".join(f"{address:x}" for address in stack)
 
 
 def prepare(guest, command):

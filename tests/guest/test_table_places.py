@@ -7,9 +7,9 @@ import pytest
 
 from rig.cache import run
 from rig.module import PARAMETERS, set_max_stack
-from rig.subjects import is_subsequence, labelled
+from rig.subjects import is_subsequence, labelled, shown
 from rig.tables import (built_places, insmod_without_scans, install_places, modprobe, names, pairs,
-                        shown, with_decoys)
+                        with_decoys)
 
 # legacy is the same series, and takes them all.
 pytestmark = pytest.mark.slow_on("5.10")

@@ -1,6 +1,5 @@
 """A kernel running in QEMU, which takes shell commands and is watched for any complaint."""
 
-import lzma
 import re
 import select
 import shlex
@@ -31,12 +30,8 @@ def initramfs(kernel):
             (top / name).mkdir(parents=True)
         shutil.copy(tools_root(kernel.machine) / "usr/bin/busybox", top / "bin")
         shutil.copy(INIT, top / "init")
-        listing = "" if kernel.config else run(
-            "/sbin/modprobe", "--all", "--show-depends", "--dirname", kernel.root,
-            "--set-version", kernel.release, *BOOT_MODULES)
-        for number, path in enumerate(dict.fromkeys(re.findall(r"insmod (\S+)", listing))):
-            with (lzma.open if path.endswith(".xz") else open)(path, "rb") as module:
-                (top / f"modules/{number:02}.ko").write_bytes(module.read())
+        for number, module in enumerate(kernel.stock_modules(*BOOT_MODULES).values()):
+            (top / f"modules/{number:02}.ko").write_bytes(module)
         run("sh", "-c", "find . | cpio --quiet -o -H newc -R 0:0 >../initramfs", cwd=top)
 
     return cached(f"{kernel.name}/initramfs", [kernel.release, INIT.read_text(), BOOT_MODULES],

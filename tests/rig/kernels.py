@@ -1,5 +1,6 @@
 """The list of kernels, and how each one is fetched or built."""
 
+import lzma
 import os
 import re
 import tomllib
@@ -133,6 +134,17 @@ class Kernel:
             return self.tree / "arch/x86/boot/bzImage"
         packaged = self.root / f"lib/modules/{self.release}/vmlinuz"
         return packaged if packaged.exists() else self.root / f"boot/vmlinuz-{self.release}"
+
+    def stock_modules(self, *names):
+        """By name and in the order of loading, the files that these need. A built tree has none."""
+        listing = "" if self.config else run(
+            "/sbin/modprobe", "--all", "--show-depends", "--dirname", self.root,
+            "--set-version", self.release, *names)
+        modules = {}
+        for path, name in re.findall(r"insmod (\S+/([^/.]+)\.ko\S*)", listing):
+            with (lzma.open if path.endswith(".xz") else open)(path, "rb") as module:
+                modules[name.replace("-", "_")] = module.read()
+        return modules
 
     def run_with_headers(self, script, work):
         """Run a script in the kernel's root, in a copy of the module's source, with $KDIR set."""

@@ -1,12 +1,11 @@
 """One stress run on one kernel. tests/stress/ holds the programs that do the work."""
 
 import json
-import lzma
 import re
 import time
 from collections import Counter
 
-from .cache import RigError, run
+from .cache import RigError
 from .module import FIXUPS, set_max_stack
 
 SOURCES = "timer", "nmi", "tracepoint", "bpf"
@@ -34,13 +33,8 @@ def leaks(guest):
 
 def add_file_systems(guest):
     """A stock kernel may have FUSE and overlayfs as modules."""
-    kernel = guest.kernel
-    listing = "" if kernel.config else run(
-        "/sbin/modprobe", "--all", "--show-depends", "--dirname", kernel.root,
-        "--set-version", kernel.release, "fuse", "overlay")
-    for path, name in dict(re.findall(r"insmod (\S+/([^/.]+)\.ko\S*)", listing)).items():
-        with (lzma.open if path.endswith(".xz") else open)(path, "rb") as module:
-            (guest.work / f"{name}.ko").write_bytes(module.read())
+    for name, module in guest.kernel.stock_modules("fuse", "overlay").items():
+        (guest.work / f"{name}.ko").write_bytes(module)
         guest.run(f"test -d /sys/module/{name} || insmod /work/{name}.ko")
 
 

@@ -44,6 +44,10 @@ def named(guest, program, stack):
             for address in stack]
 
 
+def shown(stack):
+    return " ".join(f"{address:x}" for address in stack)
+
+
 def is_subsequence(part, whole):
     rest = iter(whole)
     return all(frame in rest for frame in part)

@@ -1,14 +1,14 @@
 """The subjects in tests/places/, and what the module tells of its unwind tables."""
 
-import lzma
 import re
 import shutil
 from collections import namedtuple
 from functools import cache
 from itertools import dropwhile
 
-from .cache import CHECKOUT, run
+from .cache import CHECKOUT
 from .module import SYSFS, cross_make, insmod_unlimited
+from .subjects import shown
 
 TABLES = f"{SYSFS}/unwind_tables"
 LIBRARIES_32 = [CHECKOUT / "build/workloads" / name for name in ("ld-linux.so.2", "libc.so.6")]
@@ -46,23 +46,12 @@ def install_places(guest):
 
 def modprobe(guest, *names):
     """A script that loads those of the kernel's own modules that are not built in."""
-    kernel = guest.kernel
-    listing = "" if kernel.config else run(
-        "/sbin/modprobe", "--all", "--show-depends", "--dirname", kernel.root,
-        "--set-version", kernel.release, *names)
     lines = []
-    for path, name in dict.fromkeys(re.findall(r"insmod (\S+/(\S+)\.ko\S*)", listing)):
-        copy = guest.work / f"{name}.ko"
-        with (lzma.open if path.endswith(".xz") else open)(path, "rb") as module:
-            copy.write_bytes(module.read())
+    for name, module in guest.kernel.stock_modules(*names).items():
+        (guest.work / f"{name}.ko").write_bytes(module)
         # One that needs a feature of the processor is only an alternative.
-        lines.append(f"test -d /sys/module/{name.replace('-', '_')} || "
-                     f"insmod /work/{copy.name} || true")
+        lines.append(f"test -d /sys/module/{name} || insmod /work/{name}.ko || true")
     return "\n".join(lines)
-
-
-def shown(stack):
-    return " ".join(f"{address:x}" for address in stack)
 
 
 def pairs(printed, label):

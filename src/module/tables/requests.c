@@ -106,12 +106,8 @@ static struct stored_file *new_stored_file(const struct file_identity *identity,
 	struct stored_file *stored;
 	const char *name;
 	size_t size;
-	bool known;
 
-	rcu_read_lock();
-	known = find_stored_file(identity);
-	rcu_read_unlock();
-	if (known)
+	if (is_stored(identity))
 		return NULL;
 
 	name = file ? file_path(file, path, sizeof(path)) : "[vdso]";

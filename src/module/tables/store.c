@@ -37,6 +37,16 @@ size_t store_capacity(void)
 	return (size_t)READ_ONCE(table_memory) * SZ_1M;
 }
 
+bool is_stored(const struct file_identity *identity)
+{
+	bool found;
+
+	rcu_read_lock();
+	found = find_stored_file(identity);
+	rcu_read_unlock();
+	return found;
+}
+
 static void free_stored(struct rcu_head *head)
 {
 	struct stored_file *stored = container_of(head, struct stored_file, rcu);

@@ -95,12 +95,9 @@ bool others_are_waiting(kuid_t user)
 static bool admit(struct stored_file *stored, bool urgent)
 {
 	const bool is_read = stored->verdict == TABLE_MADE;
-	bool is_known;
 
-	rcu_read_lock();
-	is_known = find_stored_file(&stored->identity);
-	rcu_read_unlock();
-	if (is_known || stopped || (is_read && !may_queue(stored->user)) || !store_add(stored))
+	if (is_stored(&stored->identity) || stopped || (is_read && !may_queue(stored->user)) ||
+	    !store_add(stored))
 		return false;
 	if (!is_read) {
 		store_settle(stored, stored->verdict, NULL);
