@@ -32,6 +32,12 @@ struct kernel_walk {
 	struct kernel_frame last_trap;
 };
 
+/* A tight loop stores before it compares with its end, so each asks this before it begins. */
+static inline bool is_full(const struct perf_callchain_entry_ctx *chain)
+{
+	return chain->nr >= chain->max_stack;
+}
+
 static inline void drop_frames(struct perf_callchain_entry_ctx *chain, unsigned int first)
 {
 	chain->nr -= chain->entry->nr - first;

@@ -65,7 +65,7 @@ enum step {
 };
 
 enum step step_by_table(struct user_walk *walk);
-/* Stores a run of frames into @chain, which has room. Returns false if the stack ends. */
+/* Stores a run of frames into @chain. Returns false if the stack ends. */
 bool follow_tables(struct user_walk *walk, struct perf_callchain_entry_ctx *chain);
 /* For a return address that has a rule in its table: whether its code allows it to be one. */
 bool is_described_call(struct user_walk *walk, unsigned long ip);

@@ -7,7 +7,8 @@ import pytest
 
 from rig.cache import run
 from rig.module import AWAIT_TABLES, SYSFS, hooked, insmod, insmod_unlimited
-from rig.subjects import install
+from rig.subjects import install, labelled
+from rig.tables import built_places, install_places
 
 SMALL_NMI_STACK = """
 #include <asm/page_types.h>
@@ -36,6 +37,18 @@ def test_left_out_trampoline_makes_no_room_in_a_full_buffer(guest):
     install(guest, "astray")
     guest.run(insmod_unlimited(user_caller=0))
     assert guest.run("astray") == "2\n"
+
+
+@pytest.mark.parametrize("user_caller, frameless", [(0, 0), (1, 0), (1, 1)],
+                         ids=["tables_alone", "user_caller", "frameless"])
+def test_max_stack_cuts_a_mixed_stack_at_any_frame(guest, kernel, user_caller, frameless):
+    install_places(guest)
+    guest.run(insmod_unlimited(user_caller=user_caller, frameless=frameless, unwind_tables=1))
+    for built in built_places(kernel.machine):
+        stacks = labelled(guest.run(f"cd /tmp/{built.name}; ./cramped bare-framed.so"))["limited"]
+        for cut in stacks[0::2], stacks[1::2]:
+            assert (5 if kernel.architecture == "arm64" else 25) < len(cut[-1]) < len(cut)
+            assert cut == [cut[-1][:limit + 1] for limit in range(len(cut))]
 
 
 @pytest.mark.kernels("5.10")

@@ -2,8 +2,8 @@
 # Builds the subjects of the unwind tables' tests, all without frame pointers. The 32-bit ones for
 # x86-64 guests are in a directory of their own.
 
-place_names := places program program-fixed program-stripped program-static \
-	$(addsuffix .so,chain wide framed split deep)
+place_names := places cramped program program-fixed program-stripped program-static \
+	$(addsuffix .so,chain wide framed bare-framed split deep)
 places := $(CLI_BUILD)/places
 in_places = $(foreach name,$(1),$(places)/$(name) $(places)32/$(name))
 
@@ -23,6 +23,9 @@ endef
 $(call in_places,places): tests/places/places.c $(walker)
 	$(build_place)
 
+$(call in_places,cramped): tests/places/cramped.c $(walker)
+	$(build_place)
+
 $(call in_places,$(filter program%,$(place_names))): tests/places/program.c tests/places/chain.c $(walker)
 	$(build_place)
 
@@ -31,7 +34,7 @@ $(call in_places,program-stripped): variant := -s
 # So gcc links by default: with .eh_frame, but no PT_GNU_EH_FRAME.
 $(call in_places,program-static): place_linking := -static
 
-chain_libraries := $(addsuffix .so,chain wide framed split bare lying large huge)
+chain_libraries := $(addsuffix .so,chain wide framed bare-framed split bare lying large huge)
 $(call in_places,$(chain_libraries)): tests/places/chain.c tests/places/walk.h tests/places/places.mk
 	$(build_place)
 
@@ -46,6 +49,7 @@ $(call in_places,split.so): variant := -DMIDDLE_SECTION='".far"' -Wl,--section-s
 $(call in_places,deep.so): variant := -O0
 no_cfi := -fno-asynchronous-unwind-tables -fno-unwind-tables
 $(places)/bare.so: variant := $(no_cfi)
+$(call in_places,bare-framed.so): variant := $(no_cfi) -fno-omit-frame-pointer
 $(places)/deep-bare.so: variant := $(no_cfi) -O0 -DCALLED=40
 $(places)/lying.so: variant := -DLIE
 $(places)/large.so: variant := -DROWS='"50000"'

@@ -21,21 +21,29 @@ static const char *round_label;
 static uintptr_t after_call;
 
 /* Unlike sample_system_call(), it leaves untouched pages absent. */
-void watch(int number)
+struct ring *watch_at_most(int number, int max_stack)
 {
 	struct perf_event_attr attr = tracepoint_event("raw_syscalls/sys_enter");
+	struct ring *ring;
 	char filter[32];
 	int event;
 
 	attr.disabled = 1;
 	attr.sample_period = 1;
 	attr.sample_type = PERF_SAMPLE_CALLCHAIN;
+	attr.sample_max_stack = max_stack;
 	attr.exclude_callchain_kernel = 1;
 	event = require(open_event(&attr, 0, -1), "open a sampling event");
 	snprintf(filter, sizeof(filter), "id == %d", number);
 	require(ioctl(event, PERF_EVENT_IOC_SET_FILTER, filter), "filter the system calls");
-	samples = ring_map(event);
+	ring = ring_map(event);
 	require(ioctl(event, PERF_EVENT_IOC_ENABLE), "start sampling");
+	return ring;
+}
+
+void watch(int number)
+{
+	samples = watch_at_most(number, 0);
 }
 
 PROBED void call(const void *function, uintptr_t first, uintptr_t second)

@@ -37,6 +37,8 @@ extern struct ring *samples;
 
 /* From now on, samples this thread's system calls of that @number. */
 void watch(int number);
+/* The same, into a ring of its own. A @max_stack of 0 is the host's. */
+struct ring *watch_at_most(int number, int max_stack);
 void call(const void *function, uintptr_t first, uintptr_t second);
 /* Prints the new sample, and the truth: @ip under the pending calls. */
 void report(uintptr_t ip);

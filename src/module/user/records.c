@@ -6,6 +6,7 @@
  */
 #include <arch/machine.h>
 #include <arch/user_memory.h>
+#include <callchain_fix/kernel_walk.h>
 #include <callchain_fix/user_walk.h>
 
 /* The frame, and the unused part of the chain. */
@@ -99,6 +100,8 @@ bool follow_records(struct user_walk *walk, struct perf_callchain_entry_ctx *cha
 		{ { 0, ULONG_MAX } }
 	};
 
+	if (is_full(chain))
+		return false;
 	if (frame->interrupted || run.fp < PAGE_SIZE || on_restorer(walk))
 		return true;
 	/* After a record, a machine with a link register has no true sp for a table. */
@@ -117,7 +120,7 @@ bool follow_records(struct user_walk *walk, struct perf_callchain_entry_ctx *cha
 	frame->no_signal = run.no_signal;
 	if (!as_kernel) {
 		walk->context->repaired |= walk->stepper;
-		return true;
+		return run.next != run.end;
 	}
 	walk->finder.kernel_fp = kernel_follows(run.sp - 2 * word, run.fp) ? run.fp : NO_RECORD;
 	/* Most chains end with a small number, which the stepper would only refuse. */

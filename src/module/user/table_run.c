@@ -5,6 +5,7 @@
  */
 #include <arch/user_memory.h>
 #include <callchain_fix/find_table.h>
+#include <callchain_fix/kernel_walk.h>
 #include <callchain_fix/user_walk.h>
 
 static __always_inline unsigned int place_of(u64 key)
@@ -162,6 +163,8 @@ static __always_inline bool follow(struct user_walk *walk, struct perf_callchain
 	struct table_run *run = &walk->run;
 	bool differs;
 
+	if (is_full(chain))
+		return false;
 	/* A slot then lies above address 0, as sp only grows. */
 	if (!is_plain(walk->table_rule, word) || !is_code_address(frame_sp(frame), word))
 		return true;

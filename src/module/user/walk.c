@@ -67,14 +67,14 @@ static bool recover_from_uprobes(struct user_walk *walk)
 /* These two return whether there is room for more. */
 static __always_inline bool store_address(struct perf_callchain_entry_ctx *chain, unsigned long ip)
 {
-	return !perf_callchain_store(chain, ip) && chain->nr < chain->max_stack;
+	return !perf_callchain_store(chain, ip) && !is_full(chain);
 }
 
 static bool store_frame(struct user_walk *walk, struct perf_callchain_entry_ctx *chain,
 			unsigned int *left_out)
 {
 	if (is_probed(walk) && !recover_from_uprobes(walk))
-		return ++*left_out < chain->max_stack && chain->nr < chain->max_stack;
+		return ++*left_out < chain->max_stack && !is_full(chain);
 	return store_address(chain, walk->frame.ip);
 }
 
