@@ -15,7 +15,7 @@ struct extent {
 };
 
 struct elf_file {
-	struct extent eh_frame_hdr, eh_frame, plts[MAX_PLTS];
+	struct extent eh_frame_hdr, eh_frame, plts[MAX_PLTS], init, fini;
 	unsigned int plt_count, segment_count;
 	/* From the first executable byte of the file to the last. */
 	u32 text_size;

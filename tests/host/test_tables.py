@@ -110,6 +110,18 @@ def test_static_program_equals_libdw(tmp_path, linker):
     assert report["equal"] > 1000
 
 
+@pytest.mark.parametrize("linker", LINKERS)
+@pytest.mark.parametrize("machine, rule", [("x86_64", "plain cfa=sp+8 ra=[cfa-8]"),
+                                           ("i386", "plain cfa=sp+4 ra=[cfa-4]"),
+                                           ("arm64", "plain cfa=sp+0")])
+def test_init_and_fini_have_a_rule_at_their_entry_alone(tmp_path, machine, rule, linker):
+    path = link(tmp_path / "program", machine, linker, "-O1", SUBJECTS / "stubs.c")
+    report, layout = parse(path, "-d", machine=machine), sections(path)
+    for addresses, offset in layout[".init"], layout[".fini"]:
+        assert [rule_at(report, offset + byte) for byte in range(len(addresses))] == [
+            rule, *["none"] * (len(addresses) - 1)]
+
+
 IBT = {"bfd": "-Wl,-z,ibtplt", "lld": "-Wl,-z,force-ibt"}
 X86_PLTS = [
     *((linker, flags) for linker in LINKERS

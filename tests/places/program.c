@@ -16,6 +16,9 @@
 
 #define USAGE "usage: program own | born | visit UID FILE... | flood UID FILE..."
 
+/* The kernel maps 64 KiB around a fault. So far from _start, _init has a fault of its own. */
+asm(".pushsection .text.unlikely; .skip 65536; .popsection");
+
 /* Samples each page fault of a new run of this program, which exits at once. */
 static void watch_birth(void)
 {

@@ -174,6 +174,10 @@ static void add_section(struct elf_file *elf, struct file_reader *names, u64 add
 		return;
 	if (!strcmp(name, ".eh_frame") && !elf->eh_frame.size)
 		elf->eh_frame = loaded_at(elf, address, size, false);
+	if (!strcmp(name, ".init"))
+		elf->init = loaded_at(elf, address, size, true);
+	if (!strcmp(name, ".fini"))
+		elf->fini = loaded_at(elf, address, size, true);
 	if (elf->plt_count < MAX_PLTS && (!strcmp(name, ".plt") || !strcmp(name, ".plt.got") ||
 					  !strcmp(name, ".plt.sec") || !strcmp(name, ".iplt")))
 		elf->plts[elf->plt_count++] = loaded_at(elf, address, size, true);

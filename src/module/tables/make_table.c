@@ -28,6 +28,25 @@ static void read_plts(struct table_parser *parser)
 	}
 }
 
+/*
+ * _init and _fini have no CFI, and a call to one often finds its page absent, where no scan can
+ * read. The span comes last, so an FDE of the same offset stands in for it.
+ */
+static void add_function_entry(struct table_draft *draft, struct extent section)
+{
+	const struct table_rule rule = {
+		.kind = TABLE_FROM_SP,
+		.offset = HAS_LINK_REGISTER ? 0 : draft->job->word_size,
+		.return_slot = !HAS_LINK_REGISTER,
+	};
+
+	if (!section.size || refused(draft->job))
+		return;
+	begin_span(draft, section.offset);
+	add_row(draft, 1, number_of_plain_rule(draft, rule));
+	end_span(draft);
+}
+
 static struct unwind_table *parse(struct table_parser *parser)
 {
 	struct table_draft *draft = &parser->draft;
@@ -46,6 +65,8 @@ static struct unwind_table *parse(struct table_parser *parser)
 	read_eh_frame(parser);
 	if (draft->spans.last == last_plt)
 		refuse(job, REFUSED_NO_UNWIND_DATA);
+	add_function_entry(draft, parser->elf.init);
+	add_function_entry(draft, parser->elf.fini);
 	return refused(job) ? NULL : encode_table(draft, &parser->elf);
 }
 

@@ -44,6 +44,8 @@ static const struct unwind_table *table;
 static unsigned long totals[OUTCOMES], unusual_rows, gap_bytes;
 static GElf_Shdr plts[8];
 static unsigned int plt_count;
+/* The first bytes of _init and _fini, whose rules have a test of their own. */
+static u64 init, fini;
 static bool used_ip;
 
 static u64 scramble(u64 number)
@@ -242,17 +244,23 @@ static bool in_plt(u64 ip)
 	return false;
 }
 
-static void find_plts(Elf *elf)
+static void find_sections(Elf *elf)
 {
 	Elf_Scn *section = NULL;
 	size_t names;
 
 	plt_count = 0;
+	init = -1;
+	fini = -1;
 	while (!elf_getshdrstrndx(elf, &names) && (section = elf_nextscn(elf, section)) &&
 	       plt_count < ARRAY_SIZE(plts)) {
 		const GElf_Shdr *header = gelf_getshdr(section, &plts[plt_count]);
 		const char *name = elf_strptr(elf, names, header->sh_name);
 
+		if (name && !strcmp(name, ".init"))
+			init = header->sh_addr;
+		if (name && !strcmp(name, ".fini"))
+			fini = header->sh_addr;
 		plt_count += name && (!strncmp(name, ".plt", 4) || !strcmp(name, ".iplt"));
 	}
 }
@@ -275,7 +283,8 @@ static void compare_segment(Dwarf_CFI *cfi, const GElf_Phdr *segment)
 		} else if (dwarf_cfi_addrframe(cfi, ip, &row)) {
 			bool is_gap = strstr(dwarf_errmsg(-1), "no matching address");
 
-			if (checked_rule_at(table, ip - bias).kind != TABLE_NO_RULE)
+			if (checked_rule_at(table, ip - bias).kind != TABLE_NO_RULE &&
+			    ip != init && ip != fini)
 				count(is_gap ? WRONG : UNJUDGED, ip);
 			gap_bytes = in_gap ? gap_bytes + 1 : 0;
 			in_gap = true;
@@ -304,7 +313,7 @@ void compare_with_libdw(const struct unwind_table *made, int file)
 	machine = &machines[table->word_size == 8];
 	memset(totals, 0, sizeof(totals));
 	unusual_rows = 0;
-	find_plts(elf);
+	find_sections(elf);
 	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
 		if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X))
 			continue;
