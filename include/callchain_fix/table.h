@@ -24,14 +24,19 @@ enum table_rule_kind {
 	TABLE_RECORD,
 };
 
+/* On arm64 GCC saves x29 and x30 at the bottom of a frame, so a slot must reach across it. */
+#define TABLE_SLOT_BITS (HAS_LINK_REGISTER ? 14 : 8)
+#define TABLE_KIND_BITS (HAS_LINK_REGISTER ? 3 : 8)
+
 /*
  * A slot counts words down from the CFA, and is 0 for a value that is still in its register. On x86
  * the return address's is always 1. On arm64 the base register is not followed.
  */
 struct table_rule {
 	s32 offset;
-	u8 kind;
-	u8 return_slot, fp_slot, base_slot;
+	u32 kind : TABLE_KIND_BITS;
+	u32 return_slot : TABLE_SLOT_BITS, fp_slot : TABLE_SLOT_BITS;
+	u32 base_slot : 32 - TABLE_KIND_BITS - 2 * TABLE_SLOT_BITS;
 } __aligned(sizeof(u64));
 
 /* The caller's registers. One that cannot be recovered has the base GPR_NONE. */

@@ -10,6 +10,7 @@
 /* A file can make its rules collide. One that lies deeper in its chain is stored again. */
 #define MAX_CHAIN_SEARCH 16
 #define NOT_A_SLOT (-1)
+#define MAX_SLOT ((1U << TABLE_SLOT_BITS) - 1)
 
 static u32 mix(u32 hash, u32 one, u32 other)
 {
@@ -23,7 +24,10 @@ static u32 mix_register(u32 hash, struct register_rule rule)
 
 static u32 rule_tail(struct table_rule rule)
 {
-	return rule.kind | rule.return_slot << 8 | rule.fp_slot << 16 | (u32)rule.base_slot << 24;
+	const u32 slots = rule.return_slot | rule.fp_slot << TABLE_SLOT_BITS |
+			  rule.base_slot << 2 * TABLE_SLOT_BITS;
+
+	return rule.kind | slots << TABLE_KIND_BITS;
 }
 
 static u16 *chain_of(struct table_draft *draft, u32 hash)
@@ -104,16 +108,19 @@ static bool is_just(struct register_rule rule, unsigned int base)
 	return rule.base == base && !rule.loaded && !rule.offset;
 }
 
-/* The slot of struct table_rule that says @rule for the register @reg. */
+/*
+ * The slot of struct table_rule that says @rule for the register @reg. A run reads slots unchecked,
+ * so they lie at most 255 words below a frame of @frame_size.
+ */
 static __always_inline int slot_of(struct register_rule rule, unsigned int reg,
-				   unsigned int word_size)
+				   unsigned int word_size, u32 frame_size)
 {
+	const u32 reach = min(MAX_SLOT * word_size, frame_size + U8_MAX * word_size);
 	u32 below = -(u32)rule.offset;
 
 	if (rule.base != GPR_CFA)
 		return is_just(rule, reg) ? 0 : NOT_A_SLOT;
-	if (!rule.loaded || rule.addend || !below || below & (word_size - 1) ||
-	    below > U8_MAX * word_size)
+	if (!rule.loaded || rule.addend || !below || below & (word_size - 1) || below > reach)
 		return NOT_A_SLOT;
 	return word_size == 4 ? below / 4 : below / 8;
 }
@@ -121,10 +128,10 @@ static __always_inline int slot_of(struct register_rule rule, unsigned int reg,
 unsigned int number_of_rule(struct table_draft *draft, const struct unusual_rule *rule)
 {
 	unsigned int word_size = draft->job->word_size;
-	int return_slot = slot_of(rule->return_address, GPR_LINK, word_size);
-	int fp_slot = slot_of(rule->fp, GPR_FP, word_size);
-	int base_slot = TABLES_FOLLOW_BASE ? slot_of(rule->base, GPR_BASE, word_size) : 0;
 	struct register_rule cfa = rule->cfa;
+	int return_slot = slot_of(rule->return_address, GPR_LINK, word_size, cfa.offset);
+	int fp_slot = slot_of(rule->fp, GPR_FP, word_size, cfa.offset);
+	int base_slot = TABLES_FOLLOW_BASE ? slot_of(rule->base, GPR_BASE, word_size, 0) : 0;
 	struct table_rule plain = {
 		.offset = cfa.offset,
 		.kind = cfa.base == GPR_SP ? TABLE_FROM_SP : TABLE_FROM_FP,

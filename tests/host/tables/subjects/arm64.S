@@ -38,7 +38,20 @@ _start:
 	.cfi_def_cfa_offset 4112
 	.cfi_offset x29, -4112
 	.cfi_offset x30, -4104
-	expect "unusual cfa=sp+4112 ra=[cfa-4104] fp=[cfa-4112]"
+	expect "plain cfa=sp+4112 ra=[cfa-4104] fp=[cfa-4112]"
+	.cfi_def_cfa_offset 131056
+	.cfi_offset x29, -131056
+	.cfi_offset x30, -131048
+	expect "plain cfa=sp+131056 ra=[cfa-131048] fp=[cfa-131056]"
+	.cfi_def_cfa_offset 131072
+	.cfi_offset x29, -131072
+	.cfi_offset x30, -131064
+	expect "unusual cfa=sp+131072 ra=[cfa-131064] fp=[cfa-131072]"
+	/* These slots lie far below the frame. */
+	.cfi_def_cfa_offset 16
+	.cfi_offset x29, -4112
+	.cfi_offset x30, -4104
+	expect "unusual cfa=sp+16 ra=[cfa-4104] fp=[cfa-4112]"
 	.cfi_endproc
 
 	/* glibc's rawmemchr() keeps its return address in another register. */
