@@ -48,6 +48,23 @@ static __always_inline bool still_holds(const struct rule_finder *finder,
 				   !mapping_writably_mapped(page->mapping)));
 }
 
+/* What this CPU knows of the page at @address, or NULL. There is a cache. No function is called. */
+static __always_inline const struct code_page *recall_page(const struct rule_finder *finder,
+							   unsigned long address)
+{
+	const u64 key = page_key(&finder->tables, address);
+	const struct code_page *page = cached_page(&finder->tables, key);
+
+	return likely(page->key == key && still_holds(finder, page)) ? page : NULL;
+}
+
+static __always_inline void note_table(struct table_finder *tables, const struct code_page *page)
+{
+	note_use(page->stored);
+	tables->salts[1] = tables->salts[0];
+	tables->salts[0] = page->salt;
+}
+
 /* Asks the page tables, and requests an unknown file. NULL also means that there is no table. */
 const struct code_page *look_up_page(struct rule_finder *finder, unsigned long address);
 void note_tableless(struct table_finder *tables, const struct code_page *page);
@@ -57,10 +74,9 @@ static __always_inline const struct code_page *find_table(struct rule_finder *fi
 							  unsigned long address)
 {
 	struct table_finder *tables = &finder->tables;
-	const u64 key = page_key(tables, address);
-	const struct code_page *page = cached_page(tables, key);
+	const struct code_page *page = tables->cache ? recall_page(finder, address) : NULL;
 
-	if (unlikely(!tables->cache || page->key != key || !still_holds(finder, page))) {
+	if (unlikely(!page)) {
 		page = look_up_page(finder, address);
 		if (!page)
 			return NULL;
@@ -69,9 +85,7 @@ static __always_inline const struct code_page *find_table(struct rule_finder *fi
 		note_tableless(tables, page);
 		return NULL;
 	}
-	note_use(page->stored);
-	tables->salts[1] = tables->salts[0];
-	tables->salts[0] = page->salt;
+	note_table(tables, page);
 	return page;
 }
 

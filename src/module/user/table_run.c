@@ -64,77 +64,96 @@ static __always_inline bool take_new_caller(struct user_walk *walk, const unsign
 	run->sp = run->caller_sp;
 	run->fp = run->caller_fp;
 	run->rule = &cache->rules[place];
-	run->link = 0;
+	if (HAS_LINK_REGISTER)
+		run->link = 0;
 	return run->next != run->end;
+}
+
+/* The caller at @ip is not known in the file of its callee. Sets salts[0] to a better guess. */
+static __always_inline void change_salt(struct rule_finder *finder, unsigned long ip)
+{
+	struct table_finder *tables = &finder->tables;
+	const u64 key = ip + tables->salts[1];
+	const struct code_page *page;
+
+	if (tables->cache->keys[place_of(key)] == key) {
+		swap(tables->salts[0], tables->salts[1]);
+		return;
+	}
+	page = recall_page(finder, ip - 1);
+	if (page && page->table)
+		note_table(tables, page);
 }
 
 /* Returns true at a caller that is not in the cache. No function is called. */
 static __always_inline bool follow_cached(struct user_walk *walk, const unsigned int word)
 {
 	const struct table_cache *cache = walk->finder.tables.cache;
-	u64 *salts = walk->finder.tables.salts, salt = salts[0];
+	u64 salt = walk->finder.tables.salts[0];
 	const unsigned long limit = TASK_SIZE_MAX;
 	struct table_run *run = &walk->run;
 	const struct table_rule *rule = run->rule;
 	unsigned long sp = run->sp, fp = run->fp;
 	unsigned long ip, cfa, callers_fp, place;
+	u64 *next = run->next, *const last = run->end;
 	const void __user *end;
-	u64 *next = run->next;
 	bool missed = false;
+	long slot;
 
 	user_window_open();
 	do {
-		if (!HAS_LINK_REGISTER && rule->kind == TABLE_RECORD) {
+		if (likely(rule->kind == TABLE_FROM_SP)) {
+			cfa = sp + rule->offset;
+		} else if (!HAS_LINK_REGISTER && rule->kind == TABLE_RECORD) {
 			if (unlikely(!is_near_record(fp, sp, word)))
 				break;
-			cfa = fp + 2 * word;
-			end = window_end(cfa, limit);
+			end = window_end(fp + 2 * word, limit);
 			read_in_window(ip, end - word, word, stop);
 			read_in_window(callers_fp, end - 2 * word, word, stop);
+			goto look_up;
+		} else if (rule->kind == TABLE_FROM_FP &&
+			   is_near_record(fp + return_offset(rule, word), sp, word)) {
+			cfa = fp + rule->offset;
 		} else {
-			cfa = sp + rule->offset;
-			if (unlikely(rule->kind != TABLE_FROM_SP)) {
-				cfa = fp + rule->offset;
-				if (rule->kind != TABLE_FROM_FP ||
-				    !is_near_record(fp + return_offset(rule, word), sp, word))
-					break;
-			}
-			end = window_end(cfa, limit);
-			if (!HAS_LINK_REGISTER)
-				read_in_window(ip, end - word, word, stop);
-			else if (rule->return_slot)
-				read_in_window(ip, end - rule->return_slot * word, word, stop);
-			else
-				ip = next == run->next ? run->link : 0;
-			ip = user_return_address(ip);
-			callers_fp = fp;
-			if (rule->fp_slot)
-				read_in_window(callers_fp, end - (long)rule->fp_slot * word, word,
-					       stop);
-			if (!HAS_LINK_REGISTER || cfa - rule->fp_slot * word != fp ||
-			    rule->fp_slot != rule->return_slot + 1 || !kernel_follows(0, fp))
-				run->leaves_records = true;
+			break;
 		}
 
+		end = window_end(cfa, limit);
+		if (!HAS_LINK_REGISTER)
+			read_in_window(ip, end - word, word, stop);
+		else if (rule->return_slot)
+			read_in_window(ip, end - rule->return_slot * word, word, stop);
+		else
+			ip = next == run->next ? run->link : 0;
+		ip = user_return_address(ip);
+		callers_fp = fp;
+		/* Hidden, so that the load itself scales it. */
+		slot = -(long)rule->fp_slot;
+		OPTIMIZER_HIDE_VAR(slot);
+		if (slot)
+			read_in_window(callers_fp, end + slot * word, word, stop);
+		if (!HAS_LINK_REGISTER || cfa - rule->fp_slot * word != fp ||
+		    rule->fp_slot != rule->return_slot + 1 || !kernel_follows(0, fp))
+			run->leaves_records = true;
+look_up:
 		place = place_of(ip + salt);
 		if (unlikely(cache->keys[place] != ip + salt)) {
-			swap(salts[0], salts[1]);
-			salt = salts[0];
+			change_salt(&walk->finder, ip);
+			salt = walk->finder.tables.salts[0];
 			place = place_of(ip + salt);
 			if (cache->keys[place] != ip + salt) {
-				swap(salts[0], salts[1]);
 				run->caller_ip = ip;
-				run->caller_sp = cfa;
+				run->caller_sp = (unsigned long)end;
 				run->caller_fp = callers_fp;
 				missed = true;
 				break;
 			}
 		}
 		*next++ = ip;
-		sp = cfa;
+		sp = (unsigned long)end;
 		fp = callers_fp;
-		rule = &cache->rules[place];
-	} while (likely(next != run->end));
+		rule = cache->rules + place;
+	} while (likely(next != last));
 stop:
 	user_window_close();
 	run->next = next;
@@ -161,6 +180,7 @@ static __always_inline bool follow(struct user_walk *walk, struct perf_callchain
 	struct unwind_frame *frame = &walk->frame;
 	struct rule_finder *finder = &walk->finder;
 	struct table_run *run = &walk->run;
+	unsigned long stored;
 	bool differs;
 
 	if (is_full(chain))
@@ -178,11 +198,12 @@ static __always_inline bool follow(struct user_walk *walk, struct perf_callchain
 	run->leaves_records = false;
 	while (follow_cached(walk, word) && take_new_caller(walk, word))
 		;
-	if (run->next == first)
+	stored = run->next - first;
+	if (!stored)
 		return true;
 
-	chain->entry->nr += run->next - first;
-	chain->nr += run->next - first;
+	chain->entry->nr += stored;
+	chain->nr += stored;
 	differs = run->leaves_records || frame_fp(frame) != finder->kernel_fp ||
 		  finder->kernel_assumes_entry;
 	if (differs)
