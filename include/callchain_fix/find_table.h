@@ -38,13 +38,18 @@ static __always_inline struct code_page *cached_page(const struct table_finder *
 	return &tables->cache->pages[hash_32(key, PAGE_CACHE_BITS)];
 }
 
-/* A write to a file takes no page from those who map it. */
+/*
+ * A write to a file takes no page from those who map it. No pointer is read from the inode, since
+ * a faulty driver can map a file's pages without holding that file.
+ */
 static __always_inline bool still_holds(const struct rule_finder *finder,
 					const struct code_page *page)
 {
+	const struct inode *inode = container_of(page->mapping, struct inode, i_data);
+
 	return page->generation == finder->tables.generation &&
 	       page->address_space == finder->address_space &&
-	       (!page->mapping || (ctime_of(page->mapping->host) == page->stored->identity.ctime &&
+	       (!page->mapping || (ctime_of(inode) == page->stored->identity.ctime &&
 				   !mapping_writably_mapped(page->mapping)));
 }
 

@@ -16,6 +16,8 @@ extern struct workqueue_struct *table_workqueue;
 /* Does nothing the second time. Only tables_exit(), after the last sample, undoes it. */
 int tables_start(void);
 void tables_exit(void);
+/* Then a sample queues no irq_work: a suspended interrupt controller could lose it. */
+bool worker_is_stopped(void);
 int add_table_files(struct kobject *directory);
 
 /* In a CPU's outermost walk: asks for the file at @address, and for the process's other files. */

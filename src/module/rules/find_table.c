@@ -26,9 +26,10 @@ static __always_inline struct code_page *new_page(struct rule_finder *finder, un
 {
 	struct table_finder *tables = &finder->tables;
 	const u64 key = page_key(tables, address);
-	struct code_page *page =
-		may_cache && tables->cache ? cached_page(tables, key) : &tables->uncached;
+	struct code_page *page = &tables->uncached;
 
+	if (may_cache && tables->cache && (!mapping || mapping == &mapping->host->i_data))
+		page = cached_page(tables, key);
 	page->key = key;
 	page->address_space = finder->address_space;
 	page->generation = tables->generation;

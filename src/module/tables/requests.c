@@ -67,7 +67,7 @@ void request_tables(unsigned long address)
 	const unsigned long tick = jiffies;
 
 	/* The worker has read the last request before it frees it. */
-	if (smp_load_acquire(&request->mm) || request->made_at == tick)
+	if (smp_load_acquire(&request->mm) || request->made_at == tick || worker_is_stopped())
 		return;
 	request->made_at = tick;
 	request->address = address;

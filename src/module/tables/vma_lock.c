@@ -12,13 +12,16 @@
 
 /* The irq_work can be traced too, and each of its samples could queue the next. */
 #define MAX_DEFERRALS_IN_A_TICK 16
+/* Such a chain may be too slow for that limit. Any one refusal ends it. */
+#define LONGEST_STREAK 256
 
 struct deferred_unlock {
 	struct irq_work work;
 	/* NULL, or the process whose lock is still held. */
 	struct mm_struct *mm;
 	unsigned long tick, failures;
-	unsigned int deferrals;
+	/* In this tick, and the attempts since the last tick that had none. */
+	unsigned int deferrals, streak;
 };
 
 static DEFINE_PER_CPU(struct deferred_unlock, deferred_unlocks);
@@ -34,11 +37,14 @@ static bool may_defer(struct deferred_unlock *deferred)
 	const unsigned long tick = jiffies;
 
 	if (deferred->tick != tick) {
+		if (tick - deferred->tick > 1)
+			deferred->streak = 0;
 		deferred->tick = tick;
 		deferred->deferrals = 0;
 	}
 	return !READ_ONCE(deferred->mm) && deferred->deferrals < MAX_DEFERRALS_IN_A_TICK &&
-	       !interrupt_repeats_sample();
+	       ++deferred->streak % LONGEST_STREAK && !interrupt_repeats_sample() &&
+	       !worker_is_stopped();
 }
 
 bool try_lock_vmas(void)

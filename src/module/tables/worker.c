@@ -38,6 +38,11 @@ static LIST_HEAD(queue);
 /* Also those that have left the queue, until they are closed. */
 static unsigned int open_files;
 
+bool worker_is_stopped(void)
+{
+	return READ_ONCE(stopped);
+}
+
 unsigned int queued_files(void)
 {
 	return READ_ONCE(open_files);
@@ -247,9 +252,13 @@ static void drop_all_files(void)
 {
 	mod_delayed_work(table_workqueue, &drop_work, 0);
 	flush_delayed_work(&drop_work);
+	flush_work(&make_work);
 }
 
-/* The freezer waits for a running work, and a file's last close may write to its disk. */
+/*
+ * A file's last close may write to its disk. The workqueue is not freezable: Xen's migration calls
+ * no notifier, and its freezer would wait for a throttled worker until it gave up.
+ */
 static int follow_suspend(struct notifier_block *block, unsigned long event, void *unused)
 {
 	const bool begins = event == PM_SUSPEND_PREPARE || event == PM_HIBERNATION_PREPARE ||
@@ -269,7 +278,7 @@ int tables_start(void)
 
 	if (table_workqueue)
 		return 0;
-	workqueue = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND | WQ_FREEZABLE, 0);
+	workqueue = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, 0);
 	if (!workqueue)
 		return -ENOMEM;
 	if (store_start()) {

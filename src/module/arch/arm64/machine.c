@@ -44,8 +44,11 @@ const void *vdso_image_of(struct vm_area_struct *vma, size_t *size)
 	    vma->vm_file || !vma->vm_ops || !vma->vm_ops->name ||
 	    strcmp(vma->vm_ops->name(vma) ?: "", "[vdso]") || !special->pages)
 		return NULL;
-	/* A process can unmap a part of it. The section headers come last. */
 	image = page_address(special->pages[0]);
+	/* During execve() a sample can see the old 64-bit registers in a new 32-bit process. */
+	if (image->e_ident[EI_CLASS] != ELFCLASS64)
+		return NULL;
+	/* A process can unmap a part of it. The section headers come last. */
 	*size = PAGE_ALIGN(image->e_shoff + image->e_shnum * sizeof(struct elf64_shdr));
 	return image;
 }
