@@ -11,7 +11,8 @@ callchain_fix-y := $(call in,core,main.o compare.o fixups.o hooks.o self_test.o 
 	workspace.o wrappers.o)
 callchain_fix-y += $(call in,kernel,walk.o bpf_symbols.o duplicate_top.o return_hooks.o \
 	syscall_stack.o)
-callchain_fix-y += $(call in,user,walk.o records.o signal_frames.o step.o table_run.o table_step.o)
+callchain_fix-y += $(call in,user,walk.o records.o signal_frames.o step.o table_run.o table_step.o \
+	userstacktrace.o)
 callchain_fix-y += $(call in,rules,allowance.o cache.o find_rule.o find_table.o memory.o scan.o \
 	scan_rule.o vma_cache.o)
 callchain_fix-y += $(call in,tables,cfi.o draft.o eh_frame.o elf.o encode.o expression.o \
@@ -26,7 +27,7 @@ callchain_fix-$(CONFIG_UPROBES) += $(call in,user,return_slots.o uprobe_code.o u
 	uprobe_step.o uretprobe.o)
 
 callchain_fix-$(CONFIG_ARM64) += $(call in_arch,kernel,callers.o) \
-	$(call in_arch,user,lagging_rules.o)
+	$(call in_arch,user,lagging_rules.o leaf_caller.o)
 callchain_fix-$(CONFIG_X86) += $(call in,kernel,kernel_ip.o) $(call in_arch,insn,call_site.o) \
 	$(call in_arch,kernel,fast_unwind.o jit_code.o jit_frame.o jit_frames.o kernel_caller.o \
 	kprobe_copy.o probe_code.o probe_frames.o)
@@ -47,7 +48,7 @@ ccflags-y += -DCALLCHAIN_FIX_VERSION='"$(version)"'
 ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 
 # A tracer must not be entered from the code that takes its stacks.
-ccflags-remove-y := $(CC_FLAGS_FTRACE)
+KBUILD_CFLAGS := $(filter-out $(CC_FLAGS_FTRACE),$(KBUILD_CFLAGS))
 
 # scripts/probes/name.c compiles if the kernel has a feature, and then defines HAVE_NAME.
 probes := $(basename $(notdir $(wildcard $(src)/scripts/probes/*.c)))

@@ -25,7 +25,8 @@ setup:
 
 test: setup
 	@$(MAKE) -s cli test-programs
-	@$(PYTHON) -m pytest tests/host tests/guest tests/install --kernels "$(KERNELS)" -k "$(CASE)"
+	@$(PYTHON) -m pytest -k "$(CASE)" $(if $(KERNEL),tests/guest --kernel="$(KERNEL)", \
+		tests/host tests/guest tests/install --kernels "$(KERNELS)")
 
 test-packages: setup
 	@$(PYTHON) -m pytest tests/packages -n 0 --kernels none -k "$(CASE)"

@@ -1,11 +1,13 @@
 """Chooses and prepares the kernels, gives each test a clean guest, and prints the totals."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from textwrap import indent
 
 import pytest
 
-from rig import kernels
+from rig import kernels, verdict
+from rig.brought import BroughtKernel
 from rig.cache import RigError
 from rig.guest import Guest
 from rig.module import guest_files
@@ -14,9 +16,13 @@ from rig.tools import tools_root
 
 def pytest_addoption(parser):
     parser.addoption("--kernels", default="quick", help="quick, ci, all, or names from the list")
+    parser.addoption("--kernel", default="", help="the directory of a kernel that is not listed")
 
 
+@cache
 def chosen_kernels(config):
+    if directory := config.getoption("kernel"):
+        return [BroughtKernel(directory)]
     return kernels.select(config.getoption("kernels"))
 
 
@@ -53,7 +59,7 @@ def pytest_collection_modifyitems(config, items):
         return kernel.name if kernel else ""
 
     def exists(item):
-        kernel = kernels.listed().get(kernel_of(item))
+        kernel = item.callspec.params["kernel"] if kernel_of(item) else None
         if item.originalname == "test_case":
             return kernel.machine.has_case(item.callspec.params["case"])
         return all(kernel_of(item) in only.args or kernel and kernel.architecture in only.args
@@ -79,7 +85,7 @@ def booted(kernel):
 def guest(booted):
     """A guest with none of the project's modules loaded."""
     yield booted
-    if booted.failed or booted.options:
+    if not booted.is_usual:
         booted.reboot()
     names = " ".join(path.stem for path in booted.files if path.suffix == ".ko")
     booted.run(f"for name in {names}; do test ! -d /sys/module/$name || rmmod $name; done")
@@ -90,6 +96,8 @@ def pytest_unconfigure(config):
     if reporter and reporter.stats and not hasattr(config, "workerinput"):
         passed, failed, errors, skipped = (len(reporter.stats.get(outcome, []))
                                            for outcome in ("passed", "failed", "error", "skipped"))
+        if config.getoption("kernel"):
+            print(verdict.of(chosen_kernels(config)[0], reporter.stats))
         print(f"{passed} passed, {failed + errors} failed, {skipped} skipped")
 
 

@@ -7,7 +7,7 @@ host_programs := $(patsubst tests/host/%.c,build/host/%,$(wildcard tests/host/*.
 .PHONY: test-programs cross-programs
 # For a guest of another architecture. The rig sets CLI_BUILD, CC and CXX.
 cross-programs: $(CLI) $(addprefix $(CLI_BUILD)/guest/,check-global step-oracle cycles stress \
-	misbehave abuse-files specimen.so stacks.bpf.o $(if $(filter aarch64,$(cli_machine)),pry fork-hits))
+	misbehave abuse-files specimen.so stacks.bpf.o $(if $(filter aarch64,$(cli_machine)),pry fork-hits calls))
 test-programs: $(guest_programs) build/guest/check-global $(host_programs)
 
 support := tests/support/support.c src/cli/events.c tests/support/support.h src/cli/events.h

@@ -50,13 +50,13 @@ def stress(kernel, seed):
              for goal in (LOADS, TOGGLES, STACKS[kind], OF_EACH_SOURCE[kind])]
     totals = stress_in_parallel(kernel, seed)
     # Under KASAN too, kmemleak would make the rounds take hours.
-    options = boot_options(kernel, kmemleak=kernel.has_kmemleak and not kernel.has_kasan)
+    options = boot_options(kernel, kernel.has("DEBUG_KMEMLEAK") and not kernel.has("KASAN"))
     with Guest(kernel, guest_files(kernel), options) as guest:
         for number, max_stack in enumerate(MAX_STACKS):
             totals.update(stress_round(guest, seed + number, max_stack, *share))
             say(f"{kernel.name}: {totals['loads']} loads, {totals['stacks']} stacks, "
                 f"{totals['seconds']} s")
-        if kernel.has_kmemleak:
+        if kernel.has("DEBUG_KMEMLEAK"):
             hunt_leaks(guest, seed)
     return totals
 

@@ -35,7 +35,10 @@ struct kernel_frame;
 struct kernel_walk;
 struct page_owner;
 struct path_search;
+struct perf_callchain_entry;
 struct perf_callchain_entry_ctx;
+struct perf_event_attr;
+struct perf_sample_data;
 struct pt_regs;
 struct table_rule;
 struct unwinder;
@@ -111,6 +114,9 @@ bool leave_signal_frame(struct user_walk *walk);
 /* arm64 only. Whether the code before @ip has changed the frame, and @rule does not show it. */
 bool rule_lags_behind(const struct code_page *page, const struct table_rule *rule,
 		      unsigned long ip);
+/* arm64 only. After each user walk, and before each sample is written out. */
+void leaf_caller_note(const struct perf_callchain_entry *chain, bool repaired);
+void leaf_caller_keep_single(struct perf_sample_data *sample, const struct perf_event_attr *attr);
 /* x86 only. Restores the pending uretprobes' slots in a copy of @size bytes of stack at @from. */
 void stack_dump_repair(void *copy, unsigned long from, unsigned long size,
 		       struct walk_context *context);

@@ -4,9 +4,11 @@
 #define CALLCHAIN_FIX_COMPAT_H
 
 #include <linux/blkdev.h>
+#include <linux/bpf.h>
 #include <linux/ftrace.h>
 #include <linux/kprobes.h>
 #include <linux/perf_event.h>
+#include <linux/uaccess.h>
 #include <linux/uprobes.h>
 
 #include "probes.h"
@@ -22,9 +24,118 @@
 #if !defined(CONFIG_UNWINDER_ORC) && !defined(CONFIG_UNWINDER_FRAME_POINTER)
 #error "callchain_fix needs CONFIG_UNWINDER_ORC or CONFIG_UNWINDER_FRAME_POINTER"
 #endif
-#ifndef CONFIG_HAVE_STATIC_CALL
-#error "callchain_fix needs static calls, which came with Linux 5.10"
+#if !defined(CONFIG_HAVE_STATIC_CALL) && defined(CONFIG_X86_KERNEL_IBT)
+#error "with CONFIG_X86_KERNEL_IBT, callchain_fix needs static calls"
 #endif
+#include <asm/text-patching.h>
+#include <asm/tlbflush.h>
+
+/* 5.4 and RHEL 8 name only some of these. */
+#ifndef JMP32_INSN_OPCODE
+#define JMP32_INSN_OPCODE 0xe9
+#define JMP32_INSN_SIZE 5
+#endif
+#ifndef CALL_INSN_OPCODE
+#define CALL_INSN_OPCODE 0xe8
+#endif
+#ifndef INT3_INSN_OPCODE
+#define INT3_INSN_OPCODE 0xcc
+#endif
+#ifndef RET_INSN_OPCODE
+#define RET_INSN_OPCODE 0xc3
+#endif
+#endif
+
+/* A kernel without static calls has no IBT either, so there a call goes through a pointer. */
+#ifdef HAVE_STATIC_CALL_HEADER
+#include <linux/static_call.h>
+#else
+struct static_call_key {
+	void *func;
+};
+
+#define STATIC_CALL_KEY(name) static_call_key_##name
+#define STATIC_CALL_TRAMP_ADDR(name) NULL
+#define DECLARE_STATIC_CALL(name, model)			\
+	extern struct static_call_key STATIC_CALL_KEY(name);	\
+	extern typeof(model) static_call_type_##name
+#define DEFINE_STATIC_CALL_NULL(name, model)			\
+	DECLARE_STATIC_CALL(name, model);			\
+	struct static_call_key STATIC_CALL_KEY(name) __ro_after_init
+#define DEFINE_STATIC_CALL(name, model) DEFINE_STATIC_CALL_NULL(name, model) = { model }
+#define static_call(name) ((typeof(&static_call_type_##name))STATIC_CALL_KEY(name).func)
+#define __static_call_update(key, trampoline, target) ((key)->func = (target))
+#define static_call_update(name, target) __static_call_update(&STATIC_CALL_KEY(name), NULL, target)
+#endif
+
+/* 5.4 would print an error pointer as an address. */
+#ifdef HAVE_ERRNAME
+#define ERROR_FORMAT "(%pe)"
+#define ERROR_VALUE(err) ERR_PTR(err)
+#else
+#define ERROR_FORMAT "(%d)"
+#define ERROR_VALUE(err) ((int)(err))
+#endif
+
+#ifndef HAVE_KERNEL_NOFAULT
+#undef copy_from_kernel_nofault
+/* probe_kernel_read() would also read a user's address, and warns about one that is neither's. */
+static inline long copy_from_kernel_nofault(void *to, const void *from, size_t size)
+{
+	const unsigned long address = (unsigned long)from;
+
+	if (address < PAGE_OFFSET || address >= MODULES_END)
+		return -ERANGE;
+	return probe_kernel_read(to, from, size);
+}
+#endif
+
+#ifndef PF_IO_WORKER
+#define PF_IO_WORKER 0
+#endif
+
+#ifdef HAVE_MMAP_SEM
+#define MMAP_LOCK(mm) (&(mm)->mmap_sem)
+#else
+#define MMAP_LOCK(mm) (&(mm)->mmap_lock)
+#endif
+
+#ifdef HAVE_INLINE_UACCESS_OKAY
+#define UACCESS_OKAY() nmi_uaccess_okay()
+#define UACCESS_SYMBOLS 0
+#else
+#define UACCESS_OKAY() static_call(call_uaccess_okay)()
+#define UACCESS_SYMBOLS BIT_ULL(SYMBOL_UACCESS_OKAY)
+#endif
+
+/* 5.4 has neither trampolines nor a dispatcher, and tells only whether an address is a program's. */
+#ifdef HAVE_BPF_KSYM
+#define BPF_LOOKUP_FUNCTION "bpf_ksym_find"
+#define WITHOUT_BPF_TRAMPOLINES NULL
+#else
+#define BPF_LOOKUP_FUNCTION "is_bpf_text_address"
+#define WITHOUT_BPF_TRAMPOLINES "this kernel has no fexit"
+struct bpf_ksym {
+	unsigned long start, end;
+	const char *name;
+	bool prog;
+};
+#endif
+
+#ifdef HAVE_REGS_USER_COPY
+#define REGS_USER_PARAMETERS struct perf_regs *sampled, struct pt_regs *regs, struct pt_regs *copy
+#define REGS_USER_ARGUMENTS (sampled, regs, copy)
+#else
+#define REGS_USER_PARAMETERS struct perf_regs *sampled, struct pt_regs *regs
+#define REGS_USER_ARGUMENTS (sampled, regs)
+#endif
+
+#if defined(HAVE_DEFER_CALLCHAIN) && defined(CONFIG_UNWIND_USER)
+#define KERNEL_DEFERS_STACKS true
+#define ask_to_defer(attr) ((attr)->defer_callchain = 1)
+#else
+#define KERNEL_DEFERS_STACKS false
+#define ask_to_defer(attr) ((void)(attr))
 #endif
 
 #ifdef CONFIG_ARM64
@@ -100,6 +211,13 @@ static inline bool is_trap_record(const struct pt_regs *regs, const unsigned lon
 #define ftrace_regs pt_regs
 #endif
 
+/* On 5.4 nothing keeps kernel.ftrace_enabled=0 from switching a hook off. */
+#ifdef HAVE_PERMANENT_FTRACE_OPS
+#define REDIRECT_PERMANENT_FLAG FTRACE_OPS_FL_PERMANENT
+#else
+#define REDIRECT_PERMANENT_FLAG 0
+#endif
+
 #ifdef CONFIG_HAVE_DYNAMIC_FTRACE_WITH_ARGS
 #define REDIRECT_REGS_FLAG 0
 #else
@@ -145,6 +263,13 @@ static inline bool stock_walks_other_width(struct pt_regs *regs)
 #define KRETPROBE_SYMBOLS BIT_ULL(SYMBOL_KRETPROBE_TABLE)
 #else
 #define KRETPROBE_SYMBOLS 0
+#endif
+
+/* From 5.16 on, arm64's unwinder passes kretprobes, whose records then hold x29 and not sp. */
+#if defined(HAVE_STACKFRAME) && !defined(HAVE_STACKFRAME_KR_CUR)
+#define KERNEL_PASSES_KRETPROBES false
+#else
+#define KERNEL_PASSES_KRETPROBES true
 #endif
 
 /* The probe whose handlers are running, on kernels whose own walk looks at it. */

@@ -39,3 +39,7 @@ FIXUP(FRAMELESS, frameless, user_caller, USER_WALK, IS_ENABLED(CONFIG_X86_64),
 	"Scan user code that has neither frame pointers nor a table")
 FIXUP(UNWIND_TABLES, unwind_tables, user_caller, USER_WALK, true,
 	"Walk user code by its file's own unwind data")
+FIXUP(USERSTACKTRACE, userstacktrace, on, SAVE_USER_STACK, true,
+	"Give tracefs the same user stacks as perf")
+FIXUP(DEFERRED_USER, deferred_user, on, DEFER_STACK, true,
+	"Take at once the user stacks that perf would defer")

@@ -13,6 +13,11 @@ enum hook_id {
 	HOOK_USER_WALK,
 	HOOK_USER_REGS,
 	HOOK_COPY_FROM_USER,
+	HOOK_SAVE_USER_STACK,
+	HOOK_DEFER_STACK,
+	/* On arm64 these two come with HOOK_USER_WALK. */
+	HOOK_OUTPUT_FORWARD,
+	HOOK_OUTPUT_BACKWARD,
 	HOOK_COUNT,
 	/* For a fixup that only changes how the others walk. */
 	HOOK_NONE = HOOK_COUNT

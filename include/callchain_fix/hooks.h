@@ -20,6 +20,8 @@ struct refusal {
 struct refusal hook_attach(enum hook_id id);
 void hooks_detach_all_but(unsigned long keep);
 void hooks_exit(void);
+/* Set while kernel.ftrace_enabled=0 has silenced the hooks, which it can only on old kernels. */
+struct refusal hooks_silenced(void);
 enum symbol_id hook_symbol(enum hook_id id);
 
 #ifdef CALLCHAIN_PARAMETERS
@@ -29,11 +31,19 @@ struct perf_callchain_entry *wrap_get_callchain(CALLCHAIN_PARAMETERS);
 #endif
 void wrap_callchain_kernel(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs);
 void wrap_callchain_user(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs);
-void wrap_get_regs_user(struct perf_regs *sampled, struct pt_regs *regs);
+void wrap_get_regs_user(REGS_USER_PARAMETERS);
+unsigned int wrap_save_user_stack(unsigned long *store, unsigned int size);
+int wrap_defer_stack(struct unwind_work *work, u64 *cookie);
 #ifdef CONFIG_X86
 unsigned long wrap_copy_from_user(void *to, const void __user *from, unsigned long size);
+#define wrap_output_forward NULL
+#define wrap_output_backward NULL
 #else
 #define wrap_copy_from_user NULL
+int wrap_output_forward(struct perf_output_handle *handle, struct perf_sample_data *data,
+			struct perf_event *event, unsigned int size);
+int wrap_output_backward(struct perf_output_handle *handle, struct perf_sample_data *data,
+			 struct perf_event *event, unsigned int size);
 #endif
 
 #endif

@@ -19,8 +19,9 @@ static_assert(SYMBOL_COUNT <= 64);
 
 #define NEEDS(symbol) BIT_ULL(SYMBOL_##symbol)
 #define ONLY_WITH(option) \
-	.not_needed = IS_ENABLED(CONFIG_##option) ? NULL : "the kernel lacks CONFIG_" #option
+	.not_needed = (IS_ENABLED(CONFIG_##option) ? NULL : "the kernel lacks CONFIG_" #option)
 #define ONLY_X86_64 "it reads only the code of x86-64"
+#define NEVER_DEFERS "this kernel defers no user stack"
 #define ALL_REGS_SAMPLED "this kernel samples all of the user's registers"
 
 /* The symbols that every fixup of a hook needs, and what each needs besides. */

@@ -27,6 +27,8 @@ static inline bool in_return_hook(unsigned long ip)
  */
 unsigned long hooked_return(struct walk_context *context, unsigned long slot);
 unsigned long kretprobe_return(struct walk_context *context, unsigned long low, unsigned long high);
+/* For a kretprobe whose handler is running, on the task's stack just below @low. */
+unsigned long unlinked_return(struct walk_context *context, unsigned long low, unsigned long high);
 unsigned long graph_return(unsigned long slot);
 /* The same from a kretprobe's record, if @pointer, which may be anything, points to one. */
 unsigned long recorded_return(unsigned long pointer, unsigned long slot);

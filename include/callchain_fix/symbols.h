@@ -12,9 +12,11 @@
 #include <linux/module.h>
 #include <linux/perf_event.h>
 #include <linux/sched/mm.h>
-#include <linux/static_call.h>
+#include <linux/stacktrace.h>
 #include <linux/uaccess.h>
 #include <asm/stacktrace.h>
+
+#include <callchain_fix/compat.h>
 
 enum symbol_id {
 	SYMBOL_FTRACE_LOCATION,
@@ -25,6 +27,11 @@ enum symbol_id {
 	SYMBOL_CALLCHAIN_USER,
 	SYMBOL_GET_REGS_USER,
 	SYMBOL_COPY_FROM_USER,
+	SYMBOL_SAVE_USER_STACK,
+	SYMBOL_SAVE_USER_STACK_ENTRY,
+	SYMBOL_DEFER_STACK,
+	SYMBOL_OUTPUT_FORWARD,
+	SYMBOL_OUTPUT_BACKWARD,
 	SYMBOL_UACCESS_OKAY,
 	SYMBOL_EVENT_OUTPUT,
 	SYMBOL_GET_STACK_INFO,
@@ -33,7 +40,7 @@ enum symbol_id {
 	SYMBOL_TEXT_START,
 	SYMBOL_TEXT_END,
 	SYMBOL_MODULE_OF_TEXT,
-	SYMBOL_BPF_KSYM_FIND,
+	SYMBOL_BPF_LOOKUP,
 	SYMBOL_UPROBE_TRAMPOLINE,
 	SYMBOL_KRETPROBE_TRAMPOLINE,
 	SYMBOL_GRAPH_TRAMPOLINE,
@@ -48,6 +55,8 @@ enum symbol_id {
 	SYMBOL_STATIC_CALLS_START,
 	SYMBOL_STATIC_CALLS_END,
 	SYMBOL_SRSO_RETURN,
+	SYMBOL_SRSO_THUNK,
+	SYMBOL_SRSO_UNTRAIN,
 	SYMBOL_GET_KPROBE,
 	SYMBOL_CURRENT_KPROBE,
 	SYMBOL_KPROBE_STATE,
@@ -63,10 +72,16 @@ enum symbol_id {
 	SYMBOL_COUNT
 };
 
-struct bpf_ksym;
+struct unwind_work;
 
 unsigned long guest_flags_type(struct pt_regs *regs);
-struct bpf_ksym *bpf_ksym_find_type(unsigned long address);
+#ifdef HAVE_BPF_KSYM
+struct bpf_ksym *bpf_lookup_type(unsigned long address);
+#else
+bool bpf_lookup_type(unsigned long address);
+#endif
+unsigned int save_user_stack_type(unsigned long *store, unsigned int size);
+int defer_stack_type(struct unwind_work *work, u64 *cookie);
 unsigned long uprobe_trampoline_type(void);
 bool uaccess_okay_type(void);
 
@@ -75,11 +90,14 @@ DECLARE_STATIC_CALL(stock_get_callchain, get_perf_callchain);
 DECLARE_STATIC_CALL(stock_callchain_kernel, perf_callchain_kernel);
 DECLARE_STATIC_CALL(stock_callchain_user, perf_callchain_user);
 DECLARE_STATIC_CALL(stock_get_regs_user, perf_get_regs_user);
+DECLARE_STATIC_CALL(stock_save_user_stack, save_user_stack_type);
+DECLARE_STATIC_CALL(call_save_user_stack, save_user_stack_type);
+DECLARE_STATIC_CALL(stock_defer_stack, defer_stack_type);
 DECLARE_STATIC_CALL(call_event_output, perf_event_output);
 DECLARE_STATIC_CALL(call_symbol_extent, kallsyms_lookup_size_offset);
 DECLARE_STATIC_CALL(call_kernel_text, __kernel_text_address);
 DECLARE_STATIC_CALL(call_module_of_text, __module_text_address);
-DECLARE_STATIC_CALL(call_bpf_ksym_find, bpf_ksym_find_type);
+DECLARE_STATIC_CALL(call_bpf_lookup, bpf_lookup_type);
 DECLARE_STATIC_CALL(call_uprobe_trampoline, uprobe_trampoline_type);
 DECLARE_STATIC_CALL(call_graph_return, ftrace_graph_ret_addr);
 DECLARE_STATIC_CALL(call_get_kprobe, get_kprobe);
@@ -91,6 +109,9 @@ DECLARE_STATIC_CALL(call_get_stack_info, get_stack_info);
 DECLARE_STATIC_CALL(call_guest_flags, guest_flags_type);
 DECLARE_STATIC_CALL(call_is_ftrace_trampoline, is_ftrace_trampoline);
 DECLARE_STATIC_CALL(call_is_insn_slot, __is_insn_slot_addr);
+#else
+DECLARE_STATIC_CALL(stock_output_forward, perf_output_begin_forward);
+DECLARE_STATIC_CALL(stock_output_backward, perf_output_begin_backward);
 #endif
 
 /* 0 for a symbol that the kernel lacks. For a wrapped function, its ftrace site. */

@@ -52,6 +52,10 @@ struct user_walk {
 bool user_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs,
 	       struct walk_context *context);
 
+/* Returns the number of frames, or 0 to leave the stack to tracefs. */
+unsigned int userstacktrace_save(unsigned long *store, unsigned int size,
+				 struct walk_context *context);
+
 /* Moves the walk to the caller, if the result of @rule passes the checks that @source needs. */
 bool apply_rule(struct user_walk *walk, const struct unwind_rule *rule, enum rule_source source);
 

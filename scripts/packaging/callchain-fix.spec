@@ -21,6 +21,8 @@ Summary: Kernel module that repairs perf and BPF stacks
 Group: System/Kernel
 BuildArch: noarch
 Requires: dkms gcc make
+# Each flavour of RHEL's headers provides the second.
+Requires: (kernel-devel or kernel-devel-uname-r)
 Requires(post): dkms
 Requires(preun): dkms
 
@@ -39,10 +41,22 @@ gzip -9n %{buildroot}%{_mandir}/man*/*
 
 %post dkms
 dkms add callchain_fix/%{version} --rpm_safe_upgrade || :
+# dkms.conf tells which kernels it skips. Of DKMS's exit codes, only newer ones do.
+failed=
 for headers in /lib/modules/*/build; do
 	kernel=$(basename "$(dirname "$headers")")
-	[ ! -d "$headers" ] || dkms install callchain_fix/%{version} -k "$kernel" || :
+	[ -d "$headers" ] || continue
+	if why=$(bash -c '. "$0" && callchain_fix_lacks "$1" "$2"' \
+		/usr/src/callchain_fix-%{version}/dkms.conf "$kernel" "$headers"); then
+		echo "callchain_fix skips kernel $kernel, because $why." >&2
+	elif ! dkms install callchain_fix/%{version} -k "$kernel"; then
+		echo "callchain_fix could not be built for kernel $kernel." >&2
+		failed=yes
+	fi
 done
+[ -d "/lib/modules/$(uname -r)/build" ] ||
+	echo "callchain_fix is not built for the running kernel: install its headers." >&2
+[ -z "$failed" ]
 
 %preun dkms
 dkms remove callchain_fix/%{version} --all --rpm_safe_upgrade || :

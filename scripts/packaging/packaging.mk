@@ -9,8 +9,8 @@ MAINTAINER ?= callchain_fix developers <developers@callchain-fix.example>
 packaging := scripts/packaging
 # DKMS looks nowhere else, whatever PREFIX is.
 source_directory = $(DESTDIR)/usr/src/callchain_fix-$(VERSION)
-module_files = Kbuild dkms.conf $(shell find include src/module scripts/probes -name '*.[chS]' \
-	! -name '*.mod.c')
+module_files = Kbuild dkms.conf scripts/drop-weak-link.sh \
+	$(shell find include src/module scripts/probes -name '*.[chS]' ! -name '*.mod.c')
 # Each is FROM:TO, with TO under PREFIX.
 data_files := \
 	docs/man/callchain-fix.8:share/man/man8/callchain-fix.8 \
@@ -32,6 +32,7 @@ install-cli: $(CLI)
 install-source:
 	@set -e; for file in $(module_files); do \
 		install -D -m 644 $$file "$(source_directory)/$$file"; done
+	@chmod +x "$(source_directory)"/scripts/*.sh
 
 uninstall:
 	$(if $(DESTDIR),rm -rf "$(source_directory)",$(packaging)/dkms-tree.sh uninstall)

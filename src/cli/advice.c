@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The end of check: which faults the host has, and what would repair them. */
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -7,7 +8,13 @@
 #include "advice.h"
 #include "module.h"
 
+#ifdef __x86_64__
+#define OLDEST_KERNEL "5.4"
+#define OR_BACKPORTED ", or that of RHEL 8"
+#else
 #define OLDEST_KERNEL "5.10"
+#define OR_BACKPORTED ""
+#endif
 
 static struct fault {
 	const char *fixup, *symptom;
@@ -91,14 +98,22 @@ void advice_note(const struct result *wrong)
 				fault->found |= !explained || !is_repairing(blamed[i]);
 }
 
-static struct remedy remedy_for(const char *name)
+static bool kernel_is_too_old(void)
 {
-	const struct fixup_state *fixup = state_of(name);
 	struct utsname system;
 
 	uname(&system);
-	if (!module.loaded && strverscmp(system.release, OLDEST_KERNEL) < 0)
-		return REMEDY("none", "The module cannot help: it needs Linux " OLDEST_KERNEL ".");
+	return strverscmp(system.release, OLDEST_KERNEL) < 0 &&
+	       fnmatch("4.18.0-*.el8*x86_64*", system.release, 0);
+}
+
+static struct remedy remedy_for(const char *name)
+{
+	const struct fixup_state *fixup = state_of(name);
+
+	if (!module.loaded && kernel_is_too_old())
+		return REMEDY("none", "The module cannot help: it needs Linux " OLDEST_KERNEL
+			      OR_BACKPORTED ".");
 	if (!module.loaded)
 		return REMEDY("load", "Install and load the module to repair that: " LOAD_COMMAND);
 	if (!fixup)

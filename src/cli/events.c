@@ -107,12 +107,17 @@ struct ring *ring_map(int event)
 	return ring;
 }
 
+bool ring_has_record(const struct ring *ring)
+{
+	return ring->page->data_tail != __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+}
+
 const void *ring_next(struct ring *ring, uint32_t type)
 {
 	struct perf_event_mmap_page *page = ring->page;
 	const char *data = (const char *)page + page->data_offset;
 
-	while (page->data_tail != __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE)) {
+	while (ring_has_record(ring)) {
 		size_t offset = page->data_tail % page->data_size, room = page->data_size - offset;
 		struct perf_event_header header;
 		size_t unwrapped;

@@ -18,6 +18,8 @@ enum scope {
 struct ring;
 
 struct perf_event_attr breakpoint_event(uint64_t address);
+/* An x86 kernel that has it takes any debug trap for the end of a running kprobe's single step. */
+#define FRAGILE_KPROBES_SYMBOL "kprobe_debug_handler"
 struct perf_event_attr tracepoint_event(const char *group_and_name);
 struct perf_event_attr kprobe_event(uint64_t address, bool on_return);
 /* @path must outlive the opening of the event. */
@@ -27,6 +29,7 @@ struct perf_event_attr uprobe_event(const char *path, uint64_t offset, bool on_r
 int event_open(struct perf_event_attr *attr, enum scope scope, const char *purpose);
 
 struct ring *ring_map(int event);
+bool ring_has_record(const struct ring *ring);
 /* The next record of @type, valid until the next call, or NULL. */
 const void *ring_next(struct ring *ring, uint32_t type);
 

@@ -24,6 +24,11 @@ uint64_t patched_destination(uint64_t end)
 	return word >> 26 == A64_BL ? end - sizeof(word) + ((int32_t)(word << 6) >> 4) : 0;
 }
 
+bool patch_is_jump(uint64_t end)
+{
+	return false;
+}
+
 uint64_t after_patch_site(struct symbol function)
 {
 	bool has_landing_pad = (uint32_t)kernel_word(function.start) == A64_BTI_C;
@@ -40,6 +45,11 @@ uint64_t patched_destination(uint64_t end)
 	if ((uint8_t)bytes != 0xe8 && (uint8_t)bytes != 0xe9)
 		return 0;
 	return (unsigned long)(end + (int32_t)(bytes >> 8));
+}
+
+bool patch_is_jump(uint64_t end)
+{
+	return (uint8_t)kernel_word(end - PATCH_SIZE) == 0xe9;
 }
 
 uint64_t after_patch_site(struct symbol function)

@@ -14,6 +14,7 @@ void kprobe_set(uint64_t address, bool on_return);
 uint64_t after_patch_site(struct symbol function);
 /* Where the call or jump that ends at @end goes, or 0 if there is none. */
 uint64_t patched_destination(uint64_t end);
+bool patch_is_jump(uint64_t end);
 
 /* A stack taken below TRACED_FUNCTION, learned before that is probed. Sets the trigger. */
 struct pending {

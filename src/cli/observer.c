@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Pairs a perf event with a BPF program, so that one hit gives a stack from each source. */
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 
 #include "observer.h"
 
@@ -11,16 +10,30 @@ struct sample_record {
 	uint64_t addresses[];
 };
 
+static struct peek peek(struct observer *observer, uint64_t address)
+{
+	struct peek asked = { .address = address };
+
+	array_write(observer->object, "peeked", &asked);
+	program_run(observer->peeker);
+	array_read(observer->object, "peeked", &asked);
+	return asked;
+}
+
+static void forget_hits(struct observer *observer)
+{
+	array_write(observer->object, "shared", &(struct observation){ observer->watch });
+}
+
 static struct observer load(const char *program, bool only_this_task)
 {
-	const char *const names[] = { program, "identify", "peek", NULL };
+	const char *const names[] = { program, "peek", NULL };
 	struct observer observer = { .object = programs_load(&observer_image, names) };
 
-	observer.shared = mmap(NULL, sizeof(*observer.shared), PROT_READ | PROT_WRITE, MAP_SHARED,
-			       bpf_object__find_map_fd_by_name(observer.object, "shared"), 0);
-	require(observer.shared == MAP_FAILED ? -1 : 0, "map a BPF array");
+	observer.peeker = program_prepare(observer.object, "peek");
 	if (only_this_task)
-		program_call(observer.object, "identify", 0);
+		observer.watch.task = peek(&observer, 0).task;
+	forget_hits(&observer);
 	return observer;
 }
 
@@ -40,14 +53,15 @@ struct observer observe_event(struct perf_event_attr attr, enum scope scope, enu
 		purpose = "start a timer";
 	}
 	observer = load(program, scope == THIS_TASK);
-	observer.shared->flags = side == USER_STACK ? BPF_F_USER_STACK : 0;
+	observer.watch.flags = side == USER_STACK ? BPF_F_USER_STACK : 0;
 
 	/* arm64 has kernel breakpoints only for a whole CPU, so the program picks the task. */
 	if (IS_ARM64 && attr.type == PERF_TYPE_BREAKPOINT && (int64_t)attr.bp_addr < 0) {
-		observer.shared->only_victim = scope == STARTED_PROGRAMS;
+		observer.watch.only_victim = scope == STARTED_PROGRAMS;
 		scope = THIS_CPU;
 	}
 
+	forget_hits(&observer);
 	attr.sample_period = attr.sample_period ?: 1;
 	attr.sample_type = PERF_SAMPLE_CALLCHAIN;
 	attr.sample_max_stack = frame_limit();
@@ -84,8 +98,7 @@ struct observer observe_with_multi(uint64_t function, bool on_return)
 
 uint64_t observer_peek(struct observer *observer, uint64_t address)
 {
-	program_call(observer->object, "peek", address);
-	return observer->shared->peeked;
+	return peek(observer, address).word;
 }
 
 /* An error from the helper, as for an empty stack, gives no frames. */
@@ -112,9 +125,9 @@ bool sight(struct observer *observer, void (*trigger)(void), struct sighting *si
 
 	while (observer->ring && ring_next(observer->ring, PERF_RECORD_SAMPLE))
 		;
-	__atomic_store_n(&observer->shared->hits, 0, __ATOMIC_SEQ_CST);
+	forget_hits(observer);
 	trigger();
-	seen = *observer->shared;
+	array_read(observer->object, "shared", &seen);
 	if (observer->ring)
 		record = ring_next(observer->ring, PERF_RECORD_SAMPLE);
 	if (!seen.hits || (observer->ring && !record))

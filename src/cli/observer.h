@@ -12,7 +12,8 @@ enum side { KERNEL_STACK, USER_STACK };
 
 struct observer {
 	struct bpf_object *object;
-	struct observation *shared;
+	struct watch watch;
+	int peeker;
 	/* These three are set if the observer has a perf event. */
 	struct perf_event_attr attr;
 	int event;

@@ -110,6 +110,7 @@ void judge_in_handler(const char *handler, struct stack callers)
 {
 	struct sighting sighting;
 
+	skip_near_kprobes();
 	if (!sight_at(symbol_find(handler).start, &sighting))
 		skip("a hardware breakpoint at %s was never hit", handler);
 	judge_below_tracer(&sighting, &callers);

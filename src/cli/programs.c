@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Loads and runs the built-in BPF programs. */
 #include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
+#include "events.h"
 #include "programs.h"
 #include "stack.h"
 
@@ -31,12 +35,41 @@ int program_fd(struct bpf_object *object, const char *name)
 	return bpf_program__fd(bpf_object__find_program_by_name(object, name));
 }
 
-void program_call(struct bpf_object *object, const char *name, uint64_t argument)
+/* Before 5.10 no tracing program has a test run, so a page fault of this task stands in. */
+int program_prepare(struct bpf_object *object, const char *name)
 {
-	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &argument, .ctx_size_in = sizeof(argument));
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_PAGE_FAULTS,
+		.sample_period = 1, .disabled = 1,
+	};
+	int event = event_open(&attr, THIS_TASK, "count page faults");
 
-	require(bpf_prog_test_run_opts(program_fd(object, name), &run), "run the BPF program %s",
-		name);
+	require(ioctl(event, PERF_EVENT_IOC_SET_BPF, program_fd(object, name)),
+		"attach the BPF program %s", name);
+	return event;
+}
+
+void program_run(int prepared)
+{
+	char *page = mmap(NULL, 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	require(page == MAP_FAILED ? -1 : 0, "map a page");
+	require(ioctl(prepared, PERF_EVENT_IOC_ENABLE, 0), "run a BPF program");
+	*(volatile char *)page = 1;
+	ioctl(prepared, PERF_EVENT_IOC_DISABLE, 0);
+	munmap(page, 1);
+}
+
+void array_read(struct bpf_object *object, const char *name, void *value)
+{
+	require(bpf_map_lookup_elem(bpf_object__find_map_fd_by_name(object, name), &(int){ 0 },
+				    value), "read a BPF array");
+}
+
+void array_write(struct bpf_object *object, const char *name, const void *value)
+{
+	require(bpf_map_update_elem(bpf_object__find_map_fd_by_name(object, name), &(int){ 0 },
+				    value, BPF_ANY), "write a BPF array");
 }
 
 struct symbol program_code(const char *name)

@@ -24,6 +24,7 @@ struct ksymbol_record {
 static struct symbol *symbols;
 static size_t symbol_count, symbol_room;
 static struct ring *bpf_news;
+static bool kernel_shows_symbols, has_fragile_kprobes;
 
 struct symbol symbol_add(const char *name, uint64_t start, uint64_t size)
 {
@@ -61,8 +62,10 @@ void symbols_read_kernel(void)
 		uint64_t start = strtoull(line, &type, 16);
 		char *name = type + strlen(" T ");
 
+		has_fragile_kprobes |= !strcmp(name, FRAGILE_KPROBES_SYMBOL "\n");
 		if (!start || !strchr("tTwW", type[1]))
 			continue;
+		kernel_shows_symbols = true;
 		in_order += !strchr(name, '\t');
 		name[strcspn(name, "\t\n")] = '\0';
 		symbol_add(name, start, LAST_SYMBOL_SIZE);
@@ -77,6 +80,12 @@ void symbols_read_kernel(void)
 		if (gap < 16 * LAST_SYMBOL_SIZE)
 			symbols[i - 1].size = gap ?: symbols[i].size;
 	}
+}
+
+void skip_near_kprobes(void)
+{
+	if (has_fragile_kprobes)
+		skip("this kernel can crash at a breakpoint in or above a kprobe's handler");
 }
 
 void symbols_watch_bpf(void)
@@ -106,7 +115,8 @@ struct symbol symbol_find(const char *pattern)
 		if (!strncmp(pattern, symbols[i].name, literal) &&
 		    !fnmatch(pattern, symbols[i].name, 0))
 			return symbols[i];
-	skip("the kernel shows no symbol %s (kernel.kptr_restrict=2 hides all)", pattern);
+	skip("the kernel shows no symbol %s%s", pattern,
+	     kernel_shows_symbols ? "" : " (kernel.kptr_restrict=2 hides all)");
 }
 
 struct symbol symbol_at(uint64_t address)

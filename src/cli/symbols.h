@@ -13,6 +13,8 @@ struct symbol {
 
 /* Without /proc/kallsyms, the cases that need a kernel symbol skip. */
 void symbols_read_kernel(void);
+/* Where that would crash, skips a case whose breakpoints a handler or an interrupt can reach. */
+void skip_near_kprobes(void);
 /* From now on, learn the BPF code that this process causes to be generated. */
 void symbols_watch_bpf(void);
 struct symbol symbol_add(const char *name, uint64_t start, uint64_t size);

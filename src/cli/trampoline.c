@@ -7,11 +7,12 @@
 struct trampoline trampoline_attach(const char *program)
 {
 	struct trampoline trampoline;
-	struct symbol traced = symbol_find(TRACED_FUNCTION), called;
+	struct symbol traced = symbol_find(TRACED_FUNCTION), body = traced, called;
 
 	oracle_use(test_lock);
 	trampoline.callers = callers_of(traced);
-	trampoline.callers = on_top(after_patch_site(traced), trampoline.callers);
+	body.start = after_patch_site(traced);
+	trampoline.callers = on_top(body.start, trampoline.callers);
 
 	symbols_watch_bpf();
 	trampoline.observer = observe_with(program);
@@ -24,5 +25,13 @@ struct trampoline trampoline_attach(const char *program)
 		trampoline.code.size = called.start - trampoline.code.start;
 		symbol_add(called.name, called.start, called.size);
 	}
+	trampoline.returned_at = patch_is_jump(body.start) ? return_address_of(body) : UINT64_MAX;
 	return trampoline;
+}
+
+/* Kernels that jump to the trampoline promise an fexit program a stack without the function. */
+struct stack trampoline_callers(const struct trampoline *trampoline, uint64_t address)
+{
+	return address < trampoline->returned_at ? trampoline->callers :
+						   without_top(trampoline->callers);
 }

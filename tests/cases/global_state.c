@@ -98,6 +98,7 @@ static void slot(const void *unused)
 	struct stack callers = anywhere_in(function, untraced_callers());
 	struct sighting sighting;
 
+	skip_near_kprobes();
 	set(OPTIMISATION, "0");
 	kprobe_set(after_patch_site(function), false);
 	symbols_read_kernel();

@@ -5,6 +5,7 @@ from itertools import takewhile
 import pytest
 
 from rig import fixup_table
+from rig.brought import NAME as BROUGHT
 from rig.module import FIXUPS, case_names, check, insmod, only, read, switch, total
 
 RUNS = "stock", "loaded", "dry", "off", "unloaded"
@@ -39,17 +40,22 @@ def comparable(answer):
 
 
 @pytest.mark.parametrize("case", case_names())
-def test_case(answers, guest, kernel, case):
+def test_case(answers, guest, kernel, case, record_property):
     if case in kernel.warns:
         assert answers["loaded"][case]["result"] == "right", answers["loaded"][case]
         return
 
     stock, loaded, dry, off, unloaded = (answers[run][case] for run in RUNS)
+    record_property("case", {"name": case, "stock": stock["result"], "loaded": loaded["result"],
+                             "fixups": stock.get("repaired_by", [])})
+    if kernel.name == BROUGHT and stock["result"] == loaded["result"] == "skipped":
+        pytest.skip(loaded["reason"])
     if feature := kernel.lacks(case):
         assert stock["result"] == loaded["result"] == "skipped", "the list of kernels is outdated"
         pytest.skip(f"{kernel.name} lacks {feature}")
 
-    assert stock["result"] == ("wrong" if kernel.gets_wrong(case) else "right"), str(stock)
+    if kernel.name != BROUGHT:
+        assert stock["result"] == ("wrong" if kernel.gets_wrong(case) else "right"), str(stock)
     assert loaded["result"] == "right", str(loaded)
     if kernel.architecture == "arm64" and case.startswith("jit_"):
         # This JIT loads an address with one to four instructions, by its value.

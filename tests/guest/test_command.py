@@ -84,7 +84,7 @@ def test_case_of_frameless_runs_unless_that_is_switched_off(guest, setting):
 
 def test_old_kernel_is_not_told_to_load_the_module(guest):
     assert advice(guest, "setarch --uname-2.6") == [
-        ("uretprobe", "none", "The module cannot help: it needs Linux 5.10.")]
+        ("uretprobe", "none", "The module cannot help: it needs Linux 5.4, or that of RHEL 8.")]
 
 
 def test_status_shows_sysfs_to_any_user(guest):

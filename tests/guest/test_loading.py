@@ -11,12 +11,37 @@ from rig.module import (FIXUPS, PARAMETERS, SYSFS, hooked, insmod,
                         no_walk_differs, only, read, switch, verdict)
 
 
-def test_load_says_what_is_active(guest, kernel):
-    guest.run(insmod())
+def idle_fixups(guest, kernel):
+    """Each with its state and its reason, by the kernel's configuration and symbols."""
+    def lacks(symbol):
+        return guest.attempt(f"grep -qw {symbol} /proc/kallsyms").status
+
     idle = dict(kernel.machine.idle_fixups)
-    if kernel.architecture == "amd64" and kernel.name != "fp":
-        idle["kernel_caller"] = "not-needed", "the kernel lacks CONFIG_UNWINDER_FRAME_POINTER"
-    assert re.findall(r"callchain_fix: (?!loading out|module verif)(.*?)\r", guest.log) == [
+    options = {"userstacktrace": "USER_STACKTRACE_SUPPORT"}
+    if kernel.architecture == "amd64":
+        options["kernel_caller"] = "UNWINDER_FRAME_POINTER"
+    for name, option in options.items():
+        if not kernel.has(option):
+            idle[name] = "not-needed", f"the kernel lacks CONFIG_{option}"
+    if lacks("perf_unwind_deferred_callback") or not kernel.has("UNWIND_USER"):
+        idle["deferred_user"] = "not-needed", "this kernel defers no user stack"
+    if lacks("bpf_ksym_add"):
+        idle["fexit_repeat"] = "not-needed", "this kernel has no fexit"
+    return idle
+
+
+def helpers_of_user_walk(kernel):
+    return {f"perf_output_begin_{direction}" for direction in ("forward", "backward")
+            if kernel.architecture == "arm64"}
+
+
+def test_load_says_what_is_active(guest, kernel, record_property):
+    idle = idle_fixups(guest, kernel)
+    guest.run(insmod())
+    log = guest.log
+    record_property("idle", [f"{name}, as {why}" for name, why in read(guest, "reason").items()
+                             if why])
+    assert re.findall(r"callchain_fix: (?!loading out|module verif)(.*?)\r", log) == [
         f"version {version()} loaded, active: "
         + " ".join(name for name in FIXUPS if name not in idle)]
     for index, file in enumerate(("state", "reason")):
@@ -29,7 +54,8 @@ def test_only_needed_hooks_are_attached(guest, kernel):
     assert hooked(guest) == set()
     assert set(read(guest, "state").values()) == {"off"}
     switch(guest, uretprobe=1)
-    assert hooked(guest) == {"get_perf_callchain", "perf_callchain_user"}
+    assert hooked(guest) == {"get_perf_callchain", "perf_callchain_user",
+                             *helpers_of_user_walk(kernel)}
     switch(guest, jit_frames=1, uretprobe=0)
     assert hooked(guest) == {"get_perf_callchain", "perf_callchain_kernel"}
     switch(guest, user_regs=1, jit_frames=0)
@@ -55,7 +81,7 @@ def test_taken_hook_stops_only_its_fixups(guest):
     assert read(guest, "state")["uretprobe"] == "conflict"
     assert "perf_callchain_user is taken" in read(guest, "reason")["uretprobe"]
     assert verdict(guest, "uretprobe_tail_call") == "wrong"
-    assert verdict(guest, "jit_classic_helper") == "right"
+    assert verdict(guest, "jit_tail_call") == "right"
 
     guest.run("rmmod rival")
     switch(guest, uretprobe=1)
@@ -65,12 +91,45 @@ def test_taken_hook_stops_only_its_fixups(guest):
 def test_missing_symbol_stops_only_its_fixup(guest, kernel):
     # Every listed kernel has the symbol, so this copy of the module asks for another.
     (guest.work / "misspelt.ko").write_bytes(
-        kernel.module.read_bytes().replace(b"\0bpf_ksym_find\0", b"\0bpf_ksym_lost\0"))
+        kernel.module.read_bytes().replace(b"\0perf_syscall_exit\0", b"\0perf_syscall_lost\0"))
     guest.run("insmod /work/misspelt.ko")
-    assert "jit_frames refused: bpf_ksym_lost is missing" in guest.log
-    assert read(guest, "state")["jit_frames"] == "unsupported"
-    assert "bpf_ksym_lost is missing" in read(guest, "reason")["jit_frames"]
+    assert "syscall_stack refused: perf_syscall_lost is missing" in guest.log
+    assert read(guest, "state")["syscall_stack"] == "unsupported"
+    assert "perf_syscall_lost is missing" in read(guest, "reason")["syscall_stack"]
     assert verdict(guest, "uretprobe_tail_call") == "right"
+
+
+def test_module_of_another_release_is_refused(guest, kernel):
+    """As weak-modules leaves it: the kernel accepts its symbols, and so its vermagic."""
+    def other_release(found):
+        return found[0] if found[1] else b"0" + found[0][1:]
+
+    (guest.work / "other.ko").write_bytes(re.sub(
+        rb"(vermagic=)?" + re.escape(kernel.release.encode()), other_release,
+        kernel.module.read_bytes()))
+    assert guest.attempt("insmod /work/other.ko").status
+    assert f"built for kernel 0{kernel.release[1:]}; rebuild it for {kernel.release}" in guest.log
+    assert hooked(guest) == set()
+
+
+def test_ftrace_is_never_switched_off_unseen(guest):
+    sysctl = "/proc/sys/kernel/ftrace_enabled"
+    guest.run(insmod())
+    silenced = not guest.attempt(f"echo 0 >{sysctl}").status
+    try:
+        assert read(guest, "state")["uretprobe"] == ("conflict" if silenced else "active")
+        assert ("ftrace_enabled is 0" in read(guest, "reason")["uretprobe"]) == silenced
+    finally:
+        guest.run(f"echo 1 >{sysctl}")
+    assert verdict(guest, "uretprobe_tail_call") == "right"
+
+    if silenced:
+        guest.run(f"""
+            echo 0 >{sysctl}; rmmod callchain_fix & sleep 2
+            test -d /sys/module/callchain_fix; echo 1 >{sysctl}; wait $!""")
+        assert "cannot unload until kernel.ftrace_enabled is 1" in guest.log
+        # The kernel checks its flags when its last tracer leaves.
+        assert verdict(guest, "kretprobe_pending") != "skipped"
 
 
 def test_load_fails_if_no_fixup_can_work(guest):

@@ -6,11 +6,10 @@ import pytest
 
 from rig import redis
 from rig.module import TRACING, insmod_unlimited
-from rig.profile import RECORD, kernel_stacks
+from rig.profile import RECORD, STACK_BOTTOM, kernel_stacks
 
 TRAMPOLINE = re.compile(r"\w*(kretprobe|rethook|bpf|ftrace)_trampoline|return_to_handler")
 THUNK = re.compile(r"__x86_(indirect|return)_|__SCT__")
-STACK_BOTTOM = re.compile(r"entry_SYS|asm_|ret_from_fork|\w+_startup_64|common_interrupt_return")
 FUNCLATENCY = {"kretprobe": "funclatency-libbpf -k vfs_write",
                "fexit": "funclatency-libbpf vfs_write"}
 SAMPLES = 5000

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from rig.brought import NAME as BROUGHT
 from rig.cost import Row, measure
 from rig.module import (CLI, PARAMETERS, SYSFS, TRACING, cases_of, check, insmod, insmod_scanning,
                         no_walk_differs, read, switch, total, verdict)
@@ -64,6 +65,8 @@ def test_only_root_exempts_and_only_its_own_group(guest):
 def test_without_an_allowance_no_right_stack_is_spoiled(guest, kernel):
     cases = [case for case in filter(kernel.machine.has_case, cases_of(CLI))
              if not (kernel.gets_wrong(case) or kernel.lacks(case) or case == "ftrace_redirect")]
+    if kernel.name == BROUGHT:
+        cases = [name for name, case in check(guest, *cases).items() if case["result"] == "right"]
     # check then exempts itself in vain.
     guest.run(f"{insmod(scan_limit=0)}; busybox mount --bind /dev/null {SYSFS}/exempt")
     try:

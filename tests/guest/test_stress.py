@@ -14,7 +14,7 @@ def test_short_stress(guest, kernel):
     assert totals["compared"] > 100 and totals["mismatched"] == 0
     assert all(totals[name] for name in (*SOURCES, "uretprobe", "user_caller", "unwind_tables"))
     assert all(totals[name] for name in ("made", "evicted", "refused/malformed", "forged_stacks"))
-    assert totals["refused/file_system"] or kernel.name in ("fp", "rt"), "only they lack FUSE"
+    assert totals["refused/file_system"] or not kernel.has("FUSE_FS")
     assert totals["frameless"] or "frameless" in kernel.machine.idle_fixups
     # The kernel refuses this while anything of the round still holds an event.
     set_max_stack(guest, 127)

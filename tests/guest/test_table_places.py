@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import pytest
 
 from rig.cache import run
+from rig.guest import has_9p
 from rig.module import PARAMETERS, set_max_stack
 from rig.subjects import is_subsequence, labelled, shown
-from rig.tables import (built_places, insmod_without_scans, install_places, modprobe, names, pairs,
-                        with_decoys)
+from rig.tables import (VDSO_SIZE, built_places, insmod_without_scans, install_places, modprobe,
+                        names, pairs, with_decoys)
 
 # legacy is the same series, and takes them all.
 pytestmark = pytest.mark.slow_on("5.10")
@@ -78,7 +79,8 @@ PLACES = {
     "ext4-inode-reused": ext4("recreated"),
 }
 # Those with tests of their own.
-OTHERS = {"born": Place("$built/program born", X86),
+# With a random stack, one birth in 100 would fault in i386's memchr(), whose CFI is wrong.
+OTHERS = {"born": Place("setarch --addr-no-randomize $built/program born", X86),
           "beside-jit-arm64": Place(library("beside-jit", "framed"), ("arm64",)),
           "deep": Place("$built/places loaded $built/deep.so")}
 
@@ -139,7 +141,9 @@ def assert_whole_only_by_tables(stock, loaded):
 @pytest.mark.parametrize("name", [
     pytest.param(name, marks=[pytest.mark.kernels(*place.kernels)] if place.kernels else [])
     for name, place in PLACES.items()])
-def test_stack_is_exact(visits, built, name):
+def test_stack_is_exact(visits, kernel, built, name):
+    if name == "paged-out" and not has_9p(kernel):
+        pytest.skip("without 9p the guest has no file system that it can write and page out")
     assert_whole_only_by_tables(*visits.of(built, name))
 
 
@@ -164,9 +168,11 @@ def test_record_of_jit_code_leads_to_no_false_frame(visits):
 def test_new_process_has_tables_from_its_first_instruction(visits, built, record_property):
     """On arm64 the C library's frame records reach the entry point without them."""
     def cut(printed):
-        [entries] = printed["entries"]
+        [entries], [[vdso]] = printed["entries"], printed["vdso"]
+        # Without entropy malloc() asks for the time, and the C code of i386's vDSO has no CFI.
         return [shown(stack) for stack in printed["fault"]
-                if not any(0 <= stack[-1] - entry < ENTRY_SIZE for entry in entries)]
+                if not any(0 <= stack[-1] - entry < ENTRY_SIZE for entry in entries)
+                and not 0 <= stack[0] - vdso < VDSO_SIZE]
 
     stock, loaded = visits.of(built, "born")
     record_property("figures", ", ".join(

@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from rig import postgres
+from rig.brought import NAME as BROUGHT
 from rig.cache import CHECKOUT
-from rig.debian_programs import PREPARE, PREPARE_TIMED, TIMED, Program
+from rig.debian_programs import PREPARE, PREPARE_TIMED, ROWS, TIMED, Program
 from rig.module import await_tables, cross_make, insmod, insmod_unlimited
 from rig.profile import RECORD, bpftrace
 from rig.tables import LIBRARIES_32, counters
@@ -41,6 +42,9 @@ SAMPLED = {
     "6.1": ["postgres", "git", "cc1"],
     "6.12": ["redis", "openssl"],
     "7.3": ["python3", "shell"],
+    "6.1-i386": ["sqlite3"],
+    "6.12-arm64": ["sqlite3"],
+    BROUGHT: ["sqlite3"],
 }
 PGBENCH = Program(f"-p $(head -1 postgres/postmaster.pid) -- {postgres.PGBENCH} -t 1000")
 PYTHON_CALLS = """
@@ -121,13 +125,12 @@ def test_samples_reach_the_start(guest, name, record_property):
             record()
             stacks += (more := user_stacks(guest))
             assert more
-        cut = [stack for stack in stacks if not is_whole(stack)]
+        cut = [stack for stack in stacks if not is_whole(stack, guest.kernel.machine)]
         figures.append(f"{label}: {len(stacks) - len(cut)} of {len(stacks)} whole")
         return 1 - len(cut) / len(stacks), cut
 
     figures = []
-    guest.run(PREPARE)
-    guest.run(PREPARE_TIMED)
+    guest.run(ROWS if name == "sqlite3" else f"{PREPARE_TIMED}\n{PREPARE}")
     with postgres.serving(guest) if name == "postgres" else nullcontext():
         stock, _ = share("stock", 100)
         guest.run(insmod())
@@ -138,7 +141,8 @@ def test_samples_reach_the_start(guest, name, record_property):
     print(counters(guest), "\nwhere stacks end:")
     for (file, offset), count in Counter(stack[-1] for stack in cut).most_common(20):
         print(f"{count} {file}+{offset:#x}")
-    assert stock < 0.5
+    # On arm64 most functions have a frame record.
+    assert stock < 0.5 or guest.kernel.architecture == "arm64"
     assert loaded >= (0.95 if name == "openssl" else 0.99)
 
 

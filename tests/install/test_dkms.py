@@ -8,14 +8,15 @@ import pytest
 from rig.cache import CHECKOUT, RigError
 from rig.checkout import clone, version
 from rig.module import FIXUPS
-from rig.system import copy_of
+from rig.system import copy_of, dkms_verdict
 
 pytestmark = [pytest.mark.kernels("5.10", "6.1", "6.12", "7.3"), pytest.mark.slow_on("5.10")]
 
-NEEDED = ["PERF_EVENTS", "KPROBES", "DYNAMIC_FTRACE_WITH_REGS", "HAVE_STATIC_CALL", "UNWINDER_ORC"]
+NEEDED = ["PERF_EVENTS", "KPROBES", "DYNAMIC_FTRACE_WITH_REGS", "UNWINDER_ORC"]
 UNFIT = [
-    ("4.19.0-27-amd64", "", "it is older than 5.10"),
-    ("5.9.0-5-amd64", "", "it is older than 5.10"),
+    *((release, "", "it is older than 5.4, and not RHEL 8's")
+      for release in ("4.19.0-27-amd64", "4.18.0-25-generic", "5.3.0-1-amd64")),
+    ("5.9.0-5-686", "X86_64", "it is older than 5.10, and not for x86-64"),
     ("6.1.0-1-riscv64", "X86", "it is not for x86 or arm64"),
     *((f"6.1.0-{number}-own", option, f"it lacks CONFIG_{option}")
       for number, option in enumerate(NEEDED)),
@@ -45,6 +46,25 @@ def test_install_and_remove(system, kernel):
     system.run(f"dkms remove callchain_fix/{version()} --all")
     # DKMS never deletes the source that it has copied.
     assert [path for path in system.traces() if not path.startswith("/usr/src/")] == []
+
+
+def test_link_to_another_kernels_module_is_replaced(system, kernel):
+    """As RHEL's weak-modules leaves it, with the same version."""
+    modules = f"/lib/modules/{kernel.release}"
+    system.run(f"""
+        module=$(modinfo -k {kernel.release} -n callchain_fix)
+        mkdir -p /lib/modules/older/extra {modules}/weak-updates
+        xzcat -f $module >/lib/modules/older/extra/callchain_fix.ko
+        dkms unbuild callchain_fix/{version()} -k {kernel.release}
+        ln -s /lib/modules/older/extra/callchain_fix.ko {modules}/weak-updates
+        dkms autoinstall --kernelver {kernel.release}""")
+    assert "/updates/dkms/" in system.run(f"modinfo -k {kernel.release} -n callchain_fix")
+    assert system.run(f"ls {modules}/weak-updates") == ""
+
+
+@pytest.mark.parametrize("release", ["5.4.0-216-generic", "4.18.0-553.66.1.el8_10.x86_64"])
+def test_oldest_kernels_are_built_for(kernel, release):
+    assert dkms_verdict(release, kernel.headers) == "builds\n"
 
 
 def test_modinfo_and_manual_describe_each_parameter(installed, kernel):

@@ -21,7 +21,8 @@ def test_install_and_uninstall(tmp_path):
         "opt/tools/share/man/man4/callchain_fix.4", "opt/tools/share/man/man8/callchain-fix.8",
         "opt/tools/share/bash-completion/completions/callchain-fix",
         "opt/tools/share/doc/callchain-fix/examples/callchain_fix.conf",
-        *(f"usr/src/callchain_fix-{version()}/{path}" for path in module_sources())}
+        *(f"usr/src/callchain_fix-{version()}/{path}" for path in
+          (*module_sources(), "scripts/drop-weak-link.sh"))}
     assert version() in run(stage / "opt/tools/bin/callchain-fix", "--version")
 
     run("make", "uninstall", f"DESTDIR={stage}", "PREFIX=/opt/tools", cwd=CHECKOUT)

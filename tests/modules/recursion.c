@@ -27,6 +27,10 @@ noinline void recurse(unsigned int calls)
 	asm volatile("nop" ::: "memory");
 }
 
+/* Kernels differ in how a kprobe event may name a module's function. */
+static unsigned long address = (unsigned long)recurse;
+module_param(address, ulong, 0400);
+
 static int set_depth(const char *text, const struct kernel_param *parameter)
 {
 	u8 calls;

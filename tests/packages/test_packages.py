@@ -103,6 +103,17 @@ def test_rpm_scripts_drive_dkms(builder, packages):
     assert builder.traces() == []
 
 
+def test_rpm_needs_headers_and_reports_a_failed_build(builder, packages):
+    release = release_of(builder, "amd64")
+    assert "kernel-devel" in builder.run("rpm -qp --requires clone/build/rpm/*dkms*.rpm")
+    said = builder.run(f"""
+        mv /lib/modules/{release}/build/include{{,.away}}
+        rpm --upgrade --nodeps clone/build/rpm/*.rpm || true
+        mv /lib/modules/{release}/build/include{{.away,}}
+        rpm --erase callchain-fix callchain-fix-dkms""")
+    assert f"could not be built for kernel {release}" in said and "scriptlet failed" in said
+
+
 def boot(system, release):
     kernel = Kernel(f"packaged-{release}", SUITE, "6.1")
     kernel.root, kernel.release = system.root, release

@@ -79,9 +79,11 @@ class Archive:
             (root / "usr/bin" / name).symlink_to(target)
 
 
-def run_in_root(root, script, binds):
+def run_in_root(root, script, binds, read_only={}):
     """Run a shell script in an unpacked root, with the checkout read-only at /src."""
     mounts = [word for inside, outside in binds.items() for word in ("--bind", outside, inside)]
+    mounts += [word for inside, outside in read_only.items()
+               for word in ("--ro-bind", outside, inside)]
     return run("bwrap", "--die-with-parent", "--ro-bind", root, "/", "--dev", "/dev",
                "--proc", "/proc", "--tmpfs", "/tmp", "--ro-bind", CHECKOUT, "/src", *mounts,
                "--chdir", "/work", "--clearenv", "--setenv", "PATH", "/usr/bin:/usr/sbin",

@@ -2,14 +2,7 @@
 
 from dataclasses import dataclass
 
-PREPARE = r"""
-    test ! -d site || exit 0
-    mkdir site; cp /usr/lib/python3*/[a-e]*.py site; cat site/* >text
-    git init -q site; cd site
-    for edit in s/self/this/ s/if/when/ s/return/give/; do
-        git add .; git -c user.name=test -c user.email=test commit -qm "$edit"; sed -i $edit *.py
-    done
-    cd ..
+ROWS = """
     cat >rows.sql <<'END'
         create table t(id integer primary key, name text, size real);
         create index by_name on t(name);
@@ -18,7 +11,15 @@ PREPARE = r"""
         select name, count(*), avg(size) from t group by name order by 3;
         update t set name = upper(name) where id % 3 = 0;
         select a.id, b.size from t a join t b on a.name = b.name where a.id < 3000;
-END
+END"""
+PREPARE = r"""
+    test ! -d site || exit 0
+    mkdir site; cp /usr/lib/python3*/[a-e]*.py site; cat site/* >text
+    git init -q site; cd site
+    for edit in s/self/this/ s/if/when/ s/return/give/; do
+        git add .; git -c user.name=test -c user.email=test commit -qm "$edit"; sed -i $edit *.py
+    done
+    cd ..""" + ROWS + r"""
     cat >words.py <<'END'
 import collections, re
 counts = collections.Counter()

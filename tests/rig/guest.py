@@ -10,32 +10,46 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import disks
 from .cache import CHECKOUT, RigError, cached, run
+from .kernels import MODULE_OPTIONS
 from .tools import tools_root
 
 INIT = Path(__file__).with_name("init.sh")
-BOOT_MODULES = ["virtio_pci", "9pnet_virtio", "9p"]
-COMMAND_LINE = "panic=-1 oops=panic loglevel=7 cryptomgr.notests"
+NINE_P_MODULES = ["virtio_pci", "9pnet_virtio", "9p"]
+COMMAND_LINE = "panic=-1 oops=panic loglevel=7 cryptomgr.notests random.trust_cpu=on"
+# The notices about a processor's flaws are no complaints.
 COMPLAINT = re.compile(
-    r"WARNING:|BUG:|Oops|Kernel panic|KASAN:|UBSAN:|general protection|Call Trace:"
+    r"(?<!RETBleed: )(?<!Stack Overflow: )(?<!ITS: )WARNING:"
+    r"|BUG:|Oops|Kernel panic|KASAN:|UBSAN:|general protection|Call Trace:"
     r"|INFO: .*(stall|blocked|lock)|ftrace failed|scheduling while atomic")
 # On a slow machine, stepping one program on arm64 takes over five minutes.
 PATIENCE_SECONDS = 900
 
 
+def has_9p(kernel):
+    return kernel.has("9P_FS", "NET_9P_VIRTIO")
+
+
 def initramfs(kernel):
+    modules = NINE_P_MODULES if has_9p(kernel) else disks.MODULES
+    for name in modules:
+        if not kernel.has(MODULE_OPTIONS[name]):
+            raise RigError(f"{kernel.release} lacks CONFIG_{MODULE_OPTIONS[name]}: a guest needs "
+                           "virtio over PCI, with 9p or with block devices and ext4")
+
     def build(directory):
         top = directory / "top"
         for name in ("bin", "modules", "root"):
             (top / name).mkdir(parents=True)
         shutil.copy(tools_root(kernel.machine) / "usr/bin/busybox", top / "bin")
         shutil.copy(INIT, top / "init")
-        for number, module in enumerate(kernel.stock_modules(*BOOT_MODULES).values()):
+        for number, module in enumerate(kernel.stock_modules(*modules).values()):
             (top / f"modules/{number:02}.ko").write_bytes(module)
         run("sh", "-c", "find . | cpio --quiet -o -H newc -R 0:0 >../initramfs", cwd=top)
 
-    return cached(f"{kernel.name}/initramfs", [kernel.release, INIT.read_text(), BOOT_MODULES],
-                  build) / "initramfs"
+    inputs = [kernel.image.stat().st_mtime_ns, INIT.read_text(), modules]
+    return cached(f"{kernel.key}/initramfs", inputs, build) / "initramfs"
 
 
 @dataclass
@@ -52,7 +66,8 @@ class Guest:
         self.kernel = kernel
         self.files = [kernel.module, *files]
         self.options = options
-        self.root = root or tools_root(kernel.machine)
+        self.processor = None
+        self.root = self.usual_root = root or tools_root(kernel.machine)
         # There a nanosecond is one instruction.
         self.cpus = ["1", "-icount", "shift=0,sleep=off"] if counting else ["2"]
         if counting and kernel.architecture == "arm64":
@@ -65,31 +80,44 @@ class Guest:
         self.console_read = 0
         self.failed = False
         self.scratch = tempfile.TemporaryDirectory(prefix="callchain_fix-guest-")
-        self.work = Path(self.scratch.name)
-        (self.work / "bin").mkdir()
+        top = Path(self.scratch.name)
+        self.work = top / "work"
+        (self.work / "bin").mkdir(parents=True)
         for path in self.files:
             shutil.copy(path, self.work / "bin")
-        self.console = CHECKOUT / f"build/logs/{self.kernel.name}-{self.work.name[-8:]}.log"
+        self.console = CHECKOUT / f"build/logs/{self.kernel.name}-{top.name[-8:]}.log"
         self.console.parent.mkdir(parents=True, exist_ok=True)
         self.console.touch()
 
-        self.gdb_stub = self.work / "gdb"
+        self.gdb_stub = top / "gdb"
         machine = self.kernel.machine
-        share = "local,security_model=none,multidevs=remap"
+        self.courier = None if has_9p(self.kernel) else disks.Courier(self.work, top / "archive")
         self.qemu = subprocess.Popen([
             "setpriv", "--pdeathsig", "KILL",
-            *machine.qemu.split(), "-accel", f"tcg,thread={self.threads}",
+            *machine.qemu.split(), "-cpu", self.processor or machine.processor,
+            "-accel", f"tcg,thread={self.threads}",
             "-smp", *self.cpus, "-m", "2G", "-nodefaults", "-nic", "none", "-display", "none",
             "-no-reboot", "-serial", f"file:{self.console}", *machine.command_port.split(),
             "-gdb", f"unix:{self.gdb_stub},server=on,wait=off",
-            "-virtfs", f"{share},mount_tag=tools,readonly=on,path={self.root}",
-            "-virtfs", f"{share},mount_tag=work,path={self.work}",
+            *self.shares(),
             "-kernel", self.kernel.image, "-initrd", initramfs(self.kernel),
             "-append", f"{COMMAND_LINE} {machine.kernel_options} {self.options} "
-                       f"COMMAND_TTY={machine.command_tty}",
+                       f"COMMAND_TTY={machine.command_tty} RECORDS={self.send_work()}",
         ], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
         self.answer("booting")
         return self
+
+    def send_work(self):
+        return self.courier.send() if self.courier else 0
+
+    def shares(self):
+        """QEMU's options for the root and for /work."""
+        if self.courier:
+            return ["-drive", f"if=virtio,format=raw,readonly=on,file={disks.root_image(self.root)}",
+                    "-drive", f"if=virtio,format=raw,cache=unsafe,file={self.courier.disk}"]
+        share = "local,security_model=none,multidevs=remap"
+        return ["-virtfs", f"{share},mount_tag=tools,readonly=on,path={self.root}",
+                "-virtfs", f"{share},mount_tag=work,path={self.work}"]
 
     def __exit__(self, *_):
         try:
@@ -108,10 +136,14 @@ class Guest:
             self.fail("the guest did not power off cleanly")
         self.console.unlink()
 
-    def reboot(self, options=""):
+    def reboot(self, options="", processor=None, root=None):
         self.__exit__()
-        self.options = options
+        self.options, self.processor, self.root = options, processor, root or self.usual_root
         self.__enter__()
+
+    @property
+    def is_usual(self):
+        return not (self.failed or self.options or self.processor or self.root != self.usual_root)
 
     def fail(self, what):
         self.failed = True
@@ -144,8 +176,10 @@ class Guest:
         if self.qemu.poll() is not None:
             self.fail("the guest has died")
         (self.work / "command").write_text(f"set -e -o pipefail\n{script}\n")
-        self.qemu.stdin.write(b"run\n")
+        self.qemu.stdin.write(b"run %d\n" % self.send_work())
         status = int(self.answer(f"running {script!r}"))
+        if self.courier:
+            self.courier.receive()
         return Outcome(status, *((self.work / name).read_text(errors="replace")
                                  for name in ("stdout", "stderr")))
 

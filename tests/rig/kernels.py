@@ -1,8 +1,9 @@
 """The list of kernels, and how each one is fetched or built."""
 
-import lzma
 import os
 import re
+import shlex
+import subprocess
 import tomllib
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
@@ -19,6 +20,13 @@ BUILD_TOOLS = ["bash", "coreutils", "dash", "diffutils", "findutils", "grep", "g
                "mawk", "tar", "xz-utils", "make", "gcc", "libc6-dev", "kmod", "dkms", "sparse"]
 KERNEL_BUILD_TOOLS = ["bc", "bison", "flex", "dwarves", "libelf-dev", "libssl-dev", "patch",
                       "perl", "python3-minimal"]
+
+DECOMPRESSORS = {".ko": "cat", ".xz": "xzcat", ".gz": "zcat", ".zst": "zstdcat"}
+# The option behind each module that a test may ask for.
+MODULE_OPTIONS = {
+    "virtio_pci": "VIRTIO_PCI", "9pnet_virtio": "NET_9P_VIRTIO", "9p": "9P_FS", "ext4": "EXT4_FS",
+    "virtio_blk": "VIRTIO_BLK", "fuse": "FUSE_FS", "overlay": "OVERLAY_FS", "brd": "BLK_DEV_RAM",
+}
 
 
 def version_key(text):
@@ -44,16 +52,24 @@ class Kernel:
         return MACHINES[self.architecture]
 
     @property
-    def has_kmemleak(self):
-        return "debug.config" in self.config
+    def key(self):
+        """Its directory in the cache."""
+        return self.name
 
     @property
-    def has_kasan(self):
-        return "legacy.config" in self.config
+    def make_variables(self):
+        return ""
 
-    @property
-    def has_ubsan(self):
-        return "legacy.config" in self.config
+    @cached_property
+    def headers(self):
+        return self.tree if self.config else self.root / f"usr/src/linux-headers-{self.release}"
+
+    @cached_property
+    def options(self):
+        return dict(re.findall(r"^CONFIG_(\w+)=(.*)", (self.headers / ".config").read_text(), re.M))
+
+    def has(self, *options):
+        return all(option in self.options for option in options)
 
     def gets_wrong(self, case):
         return any(fnmatch(case, pattern) for pattern in self.wrong)
@@ -135,42 +151,50 @@ class Kernel:
         packaged = self.root / f"lib/modules/{self.release}/vmlinuz"
         return packaged if packaged.exists() else self.root / f"boot/vmlinuz-{self.release}"
 
+    @property
+    def module_root(self):
+        return self.root
+
     def stock_modules(self, *names):
-        """By name and in the order of loading, the files that these need. A built tree has none."""
-        listing = "" if self.config else run(
-            "/sbin/modprobe", "--all", "--show-depends", "--dirname", self.root,
-            "--set-version", self.release, *names)
-        modules = {}
-        for path, name in re.findall(r"insmod (\S+/([^/.]+)\.ko\S*)", listing):
-            with (lzma.open if path.endswith(".xz") else open)(path, "rb") as module:
-                modules[name.replace("-", "_")] = module.read()
-        return modules
+        """By name and in the order of loading, the files that these need, unless built in."""
+        wanted = [name for name in names if self.options.get(MODULE_OPTIONS[name]) == "m"]
+        listing = run("/sbin/modprobe", "--all", "--show-depends", "--dirname", self.module_root,
+                      "--set-version", self.release, *wanted) if wanted else ""
+        return {name.replace("-", "_"):
+                subprocess.check_output([DECOMPRESSORS[Path(path).suffix], Path(path).resolve()])
+                for path, name in re.findall(r"insmod (.+/([^/.]+)\.ko\S*)", listing)}
+
+    @property
+    def header_mounts(self):
+        """Where the headers lie in the kernel's root, and what must be mounted for that."""
+        if self.config:
+            return "/kernel", {"/kernel": self.tree}
+        return f"/lib/modules/{self.release}/build", {}
 
     def run_with_headers(self, script, work):
         """Run a script in the kernel's root, in a copy of the module's source, with $KDIR set."""
-        kdir = "/kernel" if self.config else f"/lib/modules/{self.release}/build"
-        binds = {"/work": work} | ({"/kernel": self.tree} if self.config else {})
+        kdir, mounts = self.header_mounts
         for path in module_sources():
             copy, text = Path(work) / path, (CHECKOUT / path).read_bytes()
             if not copy.exists() or copy.read_bytes() != text:
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 copy.write_bytes(text)
-        settings = f"KDIR={kdir} MAKEFLAGS=-j{os.cpu_count()}"
+        settings = f"KDIR={shlex.quote(kdir)} MAKEFLAGS='-j{os.cpu_count()} {self.make_variables}'"
         if self.machine.triplet:
-            settings += f" CROSS_COMPILE={self.machine.triplet}-"
-        return run_in_root(self.root, f"export {settings}\n{script}", binds)
+            settings += f" CROSS_COMPILE={self.machine.triplet}- ARCH={self.machine.kbuild}"
+        return run_in_root(self.root, f"export {settings}\n{script}", {"/work": work}, mounts)
 
     @cached_property
     def module(self):
         def build(work):
             say(f"{self.name}: building the module for {self.release}")
-            checks = "UBSAN_SANITIZE=y" if self.has_ubsan else ""
+            checks = "UBSAN_SANITIZE=y" if self.has("UBSAN") else ""
             self.run_with_headers(f'make -C "$KDIR" M="$PWD" {checks} modules', work)
             # As DKMS does. A guest takes seconds to read the rest.
             run(self.machine.tool("strip"), "--strip-debug", work / "callchain_fix.ko")
 
         inputs = [(path, (CHECKOUT / path).read_bytes()) for path in module_sources()]
-        return cached(f"{self.name}/module-{OWN}-{self.image.stat().st_mtime_ns}", inputs, build,
+        return cached(f"{self.key}/module-{OWN}-{self.image.stat().st_mtime_ns}", inputs, build,
                       incremental=True) / "callchain_fix.ko"
 
     @cached_property
@@ -180,7 +204,7 @@ class Kernel:
                                   work)
 
         inputs = [(path.name, path.read_bytes()) for path in sorted(TEST_MODULES.iterdir())]
-        return list(cached(f"{self.name}/test-modules-{OWN}",
+        return list(cached(f"{self.key}/test-modules-{OWN}",
                            [self.image.stat().st_mtime, inputs], build).glob("*.ko"))
 
 

@@ -10,6 +10,7 @@ class Machine:
     # What ends the name of the stock kernel's release.
     flavour: str
     qemu: str
+    processor: str
     kernel_options: str
     tools_suite: str
     tools: tuple
@@ -30,6 +31,10 @@ class Machine:
         """The case that runs a process of the machine's own width."""
         return case if self.has_case(case) else f"{case}_32"
 
+    @property
+    def kbuild(self):
+        return "arm64" if self.name == "arm64" else "x86"
+
     def tool(self, name):
         return f"{self.triplet}-{name}" if self.triplet else name
 
@@ -42,15 +47,16 @@ ALL_SAMPLED = "not-needed", "this kernel samples all of the user's registers"
 ABSENT = "not on this architecture: "
 ONLY_X86_64 = "unsupported", f"{ABSENT}it reads only the code of x86-64"
 
-AMD64 = Machine("amd64", "amd64", f"qemu-system-x86_64 {PC} -cpu max,la57=off", PC_OPTIONS,
+AMD64 = Machine("amd64", "amd64", f"qemu-system-x86_64 {PC}", "max,la57=off", PC_OPTIONS,
                 "trixie", ("linux-perf", "bpftrace", "libbpf-tools", "redis-server", "sqlite3",
                            "python3-minimal", "git", "xz-utils", "nginx", "nodejs", "perl",
                            "luajit", "postgresql", "php-cli", "default-jre-headless", "openssl",
                            "cpp"))
 # The root of the next two is also the cross compiler's. The i386 kernel warns about two of QEMU's
 # AMD processors, and has its BPF JIT off by default.
-I386 = Machine("i386", "686-pae", f"qemu-system-i386 {PC} -cpu max,vendor=GenuineIntel",
-               f"{PC_OPTIONS} sysctl.net.core.bpf_jit_enable=1", "bookworm", CLI_LIBRARIES,
+I386 = Machine("i386", "686-pae", f"qemu-system-i386 {PC}", "max,vendor=GenuineIntel",
+               f"{PC_OPTIONS} sysctl.net.core.bpf_jit_enable=1", "bookworm",
+               (*CLI_LIBRARIES, "linux-perf", "sqlite3"),
                "i686-linux-gnu",
                absent_cases=("jit_nested", "jit_dispatcher", "ftrace_redirect", "user_regs",
                              "stack_dump", "signal", "frameless", "uretprobe_*[!2]",
@@ -59,8 +65,9 @@ I386 = Machine("i386", "686-pae", f"qemu-system-i386 {PC} -cpu max,vendor=Genuin
                idle_fixups={"user_regs": ALL_SAMPLED, "frameless": ONLY_X86_64})
 # The standard algorithm of pointer authentication is slow to emulate.
 ARM64 = Machine("arm64", "arm64",
-                "qemu-system-aarch64 -machine virt,gic-version=3 -cpu max,pauth-impdef=on",
-                "console=ttyAMA0", "bookworm", (*CLI_LIBRARIES, "libstdc++-12-dev"),
+                "qemu-system-aarch64 -machine virt,gic-version=3", "max,pauth-impdef=on",
+                "console=ttyAMA0", "bookworm",
+                (*CLI_LIBRARIES, "libstdc++-12-dev", "linux-perf", "bpftrace", "sqlite3"),
                 "aarch64-linux-gnu", "-chardev stdio,id=port -device pci-serial,chardev=port",
                 "ttyS0",
                 absent_cases=("*_32", "jit_dispatcher", "ftrace_redirect", "user_regs",

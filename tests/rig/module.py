@@ -18,7 +18,7 @@ WRAPPED = ["get_perf_callchain", "perf_callchain_kernel", "perf_callchain_user",
 FIXUPS = ["kernel_ip", "duplicate_top", "jit_frames", "uretprobe", "kretprobe", "probe_frames",
           "fexit_repeat", "syscall_stack", "kernel_caller", "user_regs", "user_caller",
           "signal_frames", "uprobe_step", "stack_dump", "fast_unwind", "frameless",
-          "unwind_tables"]
+          "unwind_tables", "userstacktrace", "deferred_user"]
 SCANS_ALONE = {"unwind_tables": 0, "frameless": 0}
 AWAIT_TABLES = f"while (($(<{SYSFS}/unwind_tables/pending))); do sleep 0.1; done"
 # The case that runs only by its full name while its fixup is off.

@@ -13,10 +13,12 @@ from .tools import tools_root
 
 KERNEL_CONTEXT = (1 << 64) - 128
 CONTEXT_MARKERS = (1 << 64) - 4095
+STACK_BOTTOM = re.compile(r"entry_SYS|asm_|ret_from_fork|\w+_startup_64|common_interrupt_return")
 # Build ids and BPF details cost seconds under emulation and change no stack.
 RECORD = "perf record --quiet --no-buildid --no-buildid-cache --no-bpf-event -o /tmp/perf.data"
 # By default bpftrace can name addresses only if it is quicker than their process's exit.
-BPFTRACE = "BPFTRACE_CACHE_USER_SYMBOLS=PER_PROGRAM bpftrace --unsafe -f json -B none"
+CACHE_SYMBOLS = {"trixie": "PER_PROGRAM", "bookworm": "1"}
+BPFTRACE = "bpftrace --unsafe -f json -B none"
 
 
 class KernelSymbols:
@@ -72,10 +74,11 @@ def bpftrace(guest, program, until=""):
     Gives a list that gets, at the end, each stack that it printed.
     """
     # A mark comes out only once all probes are attached, and after all that was printed before.
-    program += """ tracepoint:syscalls:sys_enter_umask /args.mask >= 0701/ {
-        if (args.mask == 0701) { time("mark1"); } else { time("mark2"); } }"""
+    program += """ tracepoint:syscalls:sys_enter_umask /args->mask >= 0701/ {
+        if (args->mask == 0701) { time("mark1"); } else { time("mark2"); } }"""
     stacks = []
-    with guest.background(f"{BPFTRACE} -e {shlex.quote(program)}",
+    cache = f"BPFTRACE_CACHE_USER_SYMBOLS={CACHE_SYMBOLS[guest.kernel.machine.tools_suite]}"
+    with guest.background(f"{cache} {BPFTRACE} -e {shlex.quote(program)}",
                           until="(umask 701); grep '\"time\".*mark1' $output") as output:
         yield stacks
         guest.run(f"""

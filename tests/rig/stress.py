@@ -21,7 +21,7 @@ KMEMLEAK_AGE_SECONDS = 5
 
 def boot_options(kernel, kmemleak=False):
     return ("panic_on_warn=1 sysctl.debug.exception-trace=0"
-            + ("" if kernel.has_kasan else " slub_debug=FZP")
+            + ("" if kernel.has("KASAN") else " slub_debug=FZP")
             + (" kmemleak=on" if kmemleak else ""))
 
 

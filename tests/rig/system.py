@@ -4,7 +4,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from .cache import CACHE, run
+from .cache import CACHE, CHECKOUT, run
 from .debian import mirror
 
 
@@ -28,6 +28,15 @@ class System:
         return self.run("""
             find / -xdev -path /work -prune -o -iname '*callchain[-_]fix*' -print
             grep -ls callchain_fix /lib/modules/*/modules.* || true""").split()
+
+
+def dkms_verdict(release, headers):
+    """What dkms.conf prints, and whether DKMS would then build."""
+    return run("bash", "-c", """
+        kernelver=$0 kernel_source_dir=$1
+        . ./dkms.conf
+        [[ $0 =~ $BUILD_EXCLUSIVE_KERNEL ]] && echo builds || echo excluded
+        """, release, headers, cwd=CHECKOUT)
 
 
 def scratch():

@@ -4,6 +4,7 @@ import re
 from functools import cache
 
 from .cache import run
+from .machines import AMD64
 from .profile import KernelSymbols, perf_script
 from .tools import tools_root
 
@@ -12,9 +13,9 @@ ENTRY_SIZE = 64
 
 
 @cache
-def starts_of(file):
+def starts_of(file, machine):
     """The offsets of the entry point, and of the C library's code that begins a thread."""
-    path = tools_root() / file.lstrip("/")
+    path = tools_root(machine) / file.lstrip("/")
     if not path.is_file():
         return []
     headers = run("readelf", "--wide", "--segments", path)
@@ -22,16 +23,16 @@ def starts_of(file):
     spans = [(entry, entry + ENTRY_SIZE)] if entry else []
     if path.name == "libc.so.6":
         spans = [(int(start, 16), int(end, 16)) for start, end in re.findall(
-            r"pc=(\w+)\.\.(\w+)\n(?:.+\n)*?  DW_CFA_undefined: r16",
+            r"pc=(\w+)\.\.(\w+)\n(?:.+\n)*?  DW_CFA_undefined: r\d+ \((?:rip|eip|x30)",
             run("readelf", "--debug-dump=frames,no-follow-links", path))]
     offset, address = re.search(r"LOAD +(\w+) (\w+) .* R E ", headers).groups()
     shift = int(address, 16) - int(offset, 16)
     return [range(start - shift, end - shift) for start, end in spans]
 
 
-def is_whole(stack):
+def is_whole(stack, machine=AMD64):
     file, offset = stack[-1]
-    return any(offset in span for span in starts_of(file))
+    return any(offset in span for span in starts_of(file, machine))
 
 
 def user_stacks(guest):
@@ -39,11 +40,13 @@ def user_stacks(guest):
     if not (kallsyms := guest.work / "vmlinux-symbols").exists():
         guest.run(f"cat /proc/kallsyms >/work/{kallsyms.name}")
     symbols = KernelSymbols(kallsyms.read_text())
+    kernel_start = 3 << 30 if guest.kernel.architecture == "i386" else 1 << 63
     stacks = []
     for block in perf_script(guest, "--no-inline -F ip,dso,dsoff").split("\n\n"):
         frames = [(int(ip, 16), file, int(offset or ip, 16)) for ip, file, offset
                   in re.findall(r"(\w+) \((.*?)(?:\+0x(\w+))?\)$", block, re.M)]
-        user = [(file, offset) for ip, file, offset in frames if ip < 1 << 63]
-        if user and not any(symbols[ip] == "load_elf_binary" for ip, *_ in frames if ip >> 63):
+        user = [(file, offset) for ip, file, offset in frames if ip < kernel_start]
+        if user and not any(symbols[ip] == "load_elf_binary" for ip, *_ in frames
+                            if ip >= kernel_start):
             stacks.append(user)
     return stacks

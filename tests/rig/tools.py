@@ -10,15 +10,21 @@ BASE = ["base-files", "bash", "busybox-static", "coreutils", "dash", "grep", "se
 ACCOUNTS = {"etc/passwd": "root::0:0::/tmp:/bin/bash\n", "etc/group": "root::0:\n"}
 
 
-def tools_root(machine=AMD64):
-    packages = BASE + list(machine.tools)
-
+def guest_root(name, suite, architecture, packages):
     def fetch(root):
-        say(f"fetching the tools for {machine.name} guests from {machine.tools_suite}")
-        with Archive(machine.tools_suite, machine.name) as archive:
+        say(f"fetching the tools for {architecture} guests from {suite}")
+        with Archive(suite, architecture) as archive:
             archive.unpack(packages, root)
-        for name, line in ACCOUNTS.items():
-            (root / name).write_text(line)
+        for path, line in ACCOUNTS.items():
+            (root / path).write_text(line)
 
-    return cached("tools" if machine is AMD64 else f"tools-{machine.name}",
-                  [machine.tools_suite, packages, ACCOUNTS], fetch)
+    return cached(name, [suite, packages, ACCOUNTS], fetch)
+
+
+def tools_root(machine=AMD64):
+    return guest_root("tools" if machine is AMD64 else f"tools-{machine.name}",
+                      machine.tools_suite, machine.name, BASE + list(machine.tools))
+
+
+def newest_perf_root():
+    return guest_root("newest-perf", "trixie-backports", "amd64", BASE + ["linux-perf"])

@@ -121,17 +121,27 @@ static void run_classic_filter(void)
 	close(ends[1]);
 }
 
+static unsigned long address_of_recursion(void)
+{
+	FILE *file = fopen("/sys/module/recursion/parameters/address", "re");
+	unsigned long address;
+
+	require(file && fscanf(file, "%lu", &address) == 1 ? 0 : -1, "find recurse()");
+	fclose(file);
+	return address;
+}
+
 /* The other module sleeps under its own frames, and under a kretprobe on them. */
 void reload_other_code(int unused)
 {
 	struct perf_event_attr attr = kprobe_event(0, true);
 	int probe;
 
-	attr.kprobe_func = (uintptr_t)"recursion:recurse";
 	attr.sample_period = 1;
 	attr.sample_type = PERF_SAMPLE_CALLCHAIN;
 	for (;; sleep_up_to(1000 * slowness)) {
 		load_module("recursion", "");
+		attr.kprobe_addr = address_of_recursion();
 		probe = require(open_event(&attr, 0, -1), "open a kretprobe");
 		for (int i = 0; i < 4; i++)
 			write_text("/sys/module/recursion/parameters/depth", "6");

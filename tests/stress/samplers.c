@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -41,6 +42,7 @@ static const char *const tracepoint_names[] = {
 
 static uint64_t busy_place, risky_places[ARRAY_SIZE(risky_names)];
 static size_t risky_count;
+static bool has_fragile_kprobes;
 static struct perf_event_attr tracepoints[ARRAY_SIZE(tracepoint_names)];
 static unsigned int depth_limit;
 
@@ -60,6 +62,7 @@ void samplers_prepare(void)
 	while (fgets(line, sizeof(line), symbols)) {
 		const char *name = strtok(strchr(line, ' ') + sizeof(" t"), "\t\n");
 
+		has_fragile_kprobes |= !strcmp(name, FRAGILE_KPROBES_SYMBOL);
 		if (!strcmp(name, BUSY_PLACE))
 			busy_place = strtoull(line, NULL, 16);
 		for (size_t i = 0; i < ARRAY_SIZE(risky_names); i++)
@@ -230,7 +233,8 @@ static void sample_for_a_while(enum source source)
 		sample_on_cpus(IS_ARM64 && random() % 2 ? cycles_event() : timer_event(), 0, false);
 	if (source == SOURCE_NMI) {
 		sample_on_cpus(breakpoint_event(busy_place), 2, false);
-		sample_on_cpus(breakpoint_event(busy_place), 1, true);
+		if (!has_fragile_kprobes)
+			sample_on_cpus(breakpoint_event(busy_place), 1, true);
 	}
 	if (source == SOURCE_TRACEPOINT) {
 		sample_on_cpus(tracepoints[0], 2 * slowness, false);
@@ -254,6 +258,9 @@ void sample(int source)
 {
 	int status = 0;
 
+	/* Such a kernel also loops at a breakpoint whose address another debug register has had. */
+	if (source == SOURCE_NMI && has_fragile_kprobes)
+		flock(open(BIN "stress", O_RDONLY), LOCK_EX);
 	while (!status) {
 		if (!spawn()) {
 			sample_for_a_while(source);

@@ -52,26 +52,33 @@ struct task_struct {
 
 #pragma clang attribute pop
 
-/* The start and the size of the code. */
+/* The start and the size of the code, and from the command a socket's descriptor. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, 1);
 	__uint(key_size, sizeof(__u32));
-	__uint(value_size, 2 * sizeof(__u64));
+	__uint(value_size, 3 * sizeof(__u64));
 } located SEC(".maps");
+
+static __always_inline __u64 *location(void)
+{
+	__u32 key = 0;
+
+	return bpf_map_lookup_elem(&located, &key);
+}
 
 static __always_inline int locate(struct bpf_prog *program)
 {
-	__u64 code[] = {
-		(kernel_word_t)(long)BPF_CORE_READ(program, bpf_func),
-		BPF_CORE_READ(program, jited_len),
-	};
-	__u32 key = 0;
+	__u64 *code = location();
 
-	return bpf_map_update_elem(&located, &key, code, BPF_ANY);
+	if (code) {
+		code[0] = (kernel_word_t)(long)BPF_CORE_READ(program, bpf_func);
+		code[1] = BPF_CORE_READ(program, jited_len);
+	}
+	return 0;
 }
 
-SEC("raw_tp")
+SEC("perf_event")
 int seccomp_filter(void *context)
 {
 	struct task_struct *task = (void *)bpf_get_current_task();
@@ -79,15 +86,18 @@ int seccomp_filter(void *context)
 	return locate(BPF_CORE_READ(task, seccomp.filter, prog));
 }
 
-SEC("raw_tp")
-int socket_filter(__u64 *descriptor)
+SEC("perf_event")
+int socket_filter(void *context)
 {
 	struct task_struct *task = (void *)bpf_get_current_task();
 	struct file **files = BPF_CORE_READ(task, files, fdt, fd);
+	__u64 *asked = location();
 	struct socket *socket;
 	struct file *file;
 
-	bpf_probe_read_kernel(&file, sizeof(file), (kernel_word_t *)files + *descriptor);
+	if (!asked)
+		return 0;
+	bpf_probe_read_kernel(&file, sizeof(file), (kernel_word_t *)files + asked[2]);
 	socket = BPF_CORE_READ(file, private_data);
 	return locate(BPF_CORE_READ(socket, sk, sk_filter, prog));
 }

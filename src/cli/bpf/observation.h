@@ -9,14 +9,23 @@
 /* "ccf-prey", as a task's name begins in memory. */
 #define VICTIM_NAME_WORD 0x796572702d666363
 
-struct observation {
-	/* Set by the command: the task to watch or 0 for any, and the helpers' flags. */
+struct watch {
+	/* The task to watch or 0 for any, and the helpers' flags. */
 	__u64 task;
 	__u64 flags;
 	/* If not 0, it watches only tasks that have the victim's name. */
 	__u64 only_victim;
-	__u64 peeked;
-	/* The rest describes the first hit since @hits was cleared. */
+};
+
+struct peek {
+	__u64 address, word;
+	/* Its address, unlike its pid, is the same in every namespace. */
+	__u64 task;
+};
+
+/* The first hit since the command cleared it. */
+struct observation {
+	struct watch watch;
 	__u64 hits;
 	__u64 entry_return;
 	__s64 stack_id;

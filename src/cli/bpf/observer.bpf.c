@@ -8,11 +8,17 @@
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(map_flags, BPF_F_MMAPABLE);
 	__uint(max_entries, 1);
 	__type(key, __u32);
 	__type(value, struct observation);
 } shared SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct peek);
+} peeked SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_STACK_TRACE);
@@ -20,13 +26,6 @@ struct {
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, sizeof(__u64) * OBSERVED_FRAMES);
 } stacks SEC(".maps");
-
-static __always_inline struct observation *observation(void)
-{
-	__u32 key = 0;
-
-	return bpf_map_lookup_elem(&shared, &key);
-}
 
 static __always_inline int is_victim(void)
 {
@@ -38,10 +37,11 @@ static __always_inline int is_victim(void)
 
 static __always_inline struct observation *watched(void)
 {
-	struct observation *seen = observation();
+	__u32 key = 0;
+	struct observation *seen = bpf_map_lookup_elem(&shared, &key);
 
-	if (!seen || (seen->task && seen->task != bpf_get_current_task()) ||
-	    (seen->only_victim && !is_victim()))
+	if (!seen || (seen->watch.task && seen->watch.task != bpf_get_current_task()) ||
+	    (seen->watch.only_victim && !is_victim()))
 		return NULL;
 	return seen;
 }
@@ -53,29 +53,23 @@ static __always_inline int observe(void *context)
 
 	if (!seen || seen->hits++)
 		return 1;
-	seen->stack_size = bpf_get_stack(context, seen->stack, sizeof(seen->stack), seen->flags);
-	seen->stack_id = bpf_get_stackid(context, &stacks, seen->flags | BPF_F_REUSE_STACKID);
+	seen->stack_size = bpf_get_stack(context, seen->stack, sizeof(seen->stack),
+					 seen->watch.flags);
+	seen->stack_id = bpf_get_stackid(context, &stacks, seen->watch.flags | BPF_F_REUSE_STACKID);
 	return 1;
 }
 
-/* The task's address, unlike its pid, is the same in every namespace. */
-SEC("raw_tp")
-int identify(void *context)
+SEC("perf_event")
+int peek(void *context)
 {
-	struct observation *seen = observation();
+	__u32 key = 0;
+	struct peek *asked = bpf_map_lookup_elem(&peeked, &key);
 
-	if (seen)
-		seen->task = bpf_get_current_task();
-	return 0;
-}
-
-SEC("raw_tp")
-int peek(__u64 *address)
-{
-	struct observation *seen = observation();
-
-	if (seen)
-		bpf_probe_read_kernel(&seen->peeked, sizeof(seen->peeked), (void *)*address);
+	if (!asked)
+		return 0;
+	asked->task = bpf_get_current_task();
+	if (asked->address)
+		bpf_probe_read_kernel(&asked->word, sizeof(asked->word), (void *)asked->address);
 	return 0;
 }
 

@@ -57,15 +57,32 @@ static struct bpf_object *load_subject(const char *const *names, void (*trigger)
 }
 
 #ifdef __LP64__
+/* Older kernels announce a program's functions under one name, or with no size. */
+static struct symbol subject_function(unsigned int index, const char *name)
+{
+	uint64_t starts[3] = {};
+	uint32_t sizes[3] = {};
+	struct bpf_prog_info info = {
+		.nr_jited_ksyms = ARRAY_SIZE(starts), .jited_ksyms = (uintptr_t)starts,
+		.nr_jited_func_lens = ARRAY_SIZE(sizes), .jited_func_lens = (uintptr_t)sizes,
+	};
+
+	require(bpf_obj_get_info_by_fd(subject, &info, &(uint32_t){ sizeof(info) }),
+		"ask for a BPF program's functions");
+	if (!starts[index])
+		skip("the BPF JIT is off, or its addresses are hidden");
+	return symbol_add(name, starts[index], sizes[index]);
+}
+
 static void nested(const void *unused)
 {
 	struct symbol outer, middle, inner;
 	struct stack callers;
 
 	load_subject((const char *[]){ "outer", NULL }, run_subject);
-	outer = program_code("outer");
-	middle = program_code("middle");
-	inner = program_code("inner");
+	outer = subject_function(0, "bpf_prog_outer");
+	middle = subject_function(1, "bpf_prog_middle");
+	inner = subject_function(2, "bpf_prog_inner");
 
 	callers = callers_of(outer);
 	judge_each_instruction(outer, callers);
@@ -96,8 +113,8 @@ static void trampoline(const void *program)
 
 	for (uint64_t at = 0; sight_next(attached.code, &at, &sighting);) {
 		bool left = IS_ARM64 && (uint32_t)kernel_word(at) == A64_RETURN_TO_PARENT;
-		struct stack truth =
-			on_top(at, left ? without_top(attached.callers) : attached.callers);
+		struct stack truth = on_top(at, left ? without_top(attached.callers) :
+						       trampoline_callers(&attached, at));
 
 		judge_sighting(&sighting, &truth);
 	}
@@ -116,6 +133,7 @@ static void dispatcher(const void *unused)
 	struct stack callers;
 	struct symbol code;
 
+	skip_near_kprobes();
 	load_subject((const char *[]){ "dispatched", NULL }, run_dispatched);
 	callers = callers_of(program_code("dispatched"));
 	code = symbol_find("bpf_dispatcher_xdp");
@@ -129,12 +147,11 @@ static void dispatcher(const void *unused)
 static struct symbol locate(const char *filter, int descriptor)
 {
 	struct bpf_object *object = programs_load(&locator_image, (const char *[]){ filter, NULL });
-	uint64_t code[2];
-	int key = 0;
+	uint64_t code[] = { 0, 0, descriptor };
 
-	program_call(object, filter, descriptor);
-	require(bpf_map_lookup_elem(bpf_object__find_map_fd_by_name(object, "located"), &key, code),
-		"read a BPF array");
+	array_write(object, "located", code);
+	program_run(program_prepare(object, filter));
+	array_read(object, "located", code);
 	if (!code[1])
 		skip("the BPF JIT is off");
 	return symbol_add(filter, code[0], code[1]);
@@ -164,6 +181,7 @@ static struct symbol attach_socket_filter(void)
 	};
 	struct sock_fprog filter = { ARRAY_SIZE(insns), insns };
 
+	skip_near_kprobes();
 	require(socketpair(AF_UNIX, SOCK_DGRAM, 0, sockets), "make a pair of sockets");
 	require(setsockopt(sockets[1], SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter)),
 		"attach a socket filter");

@@ -71,6 +71,7 @@ static void optimised(const void *unused)
 	struct stack callers = anywhere_in(traced.function, traced.callers);
 	uint64_t buffer;
 
+	skip_near_kprobes();
 	kprobe_set(traced.body, false);
 	for (int waited = 0; !(buffer = patched_destination(traced.body + JUMP_SIZE));
 	     waited += 20) {
@@ -87,6 +88,7 @@ static struct symbol ftrace_code(const struct traced *traced)
 {
 	struct symbol code;
 
+	skip_near_kprobes();
 	if (!patched_destination(traced->body))
 		kprobe_set(traced->function.start, false);
 	code.start = patched_destination(traced->body);
@@ -124,6 +126,7 @@ static void redirect(const void *unused)
 	bool hooked, left = false;
 	uint64_t last_call;
 
+	skip_near_kprobes();
 	attr.sample_period = 1;
 	attr.sample_type = PERF_SAMPLE_CALLCHAIN;
 	attr.sample_max_stack = frame_limit();

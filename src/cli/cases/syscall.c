@@ -71,7 +71,7 @@ static void uprobe(const void *on_return)
 
 static void spin(void)
 {
-	while (!__atomic_load_n(&timer.shared->hits, __ATOMIC_RELAXED))
+	while (!ring_has_record(timer.ring))
 		;
 }
 

@@ -59,6 +59,7 @@ static void raw_tracepoint(const void *unused)
 	struct observer observer;
 	struct symbol program;
 
+	skip_near_kprobes();
 	symbols_watch_bpf();
 	observer = observe_with("on_raw");
 	program = program_code("on_raw");
@@ -70,8 +71,21 @@ static void trampoline_program(const void *name)
 {
 	struct trampoline trampoline = trampoline_attach(name);
 	struct symbol program = program_code(name);
-	struct stack callers = on_top(return_address_of(program), trampoline.callers);
+	uint64_t call = return_address_of(program);
+	struct stack callers = on_top(call, trampoline_callers(&trampoline, call));
 
+	judge_observer(&trampoline.observer, test_lock, anywhere_in(program, callers));
+}
+
+/* The function has yet to run, however someone's fexit has it enter the trampoline. */
+static void shared_trampoline(const void *unused)
+{
+	struct trampoline trampoline = trampoline_attach("on_fentry");
+	struct symbol program = program_code("on_fentry");
+	struct stack callers;
+
+	observe_with("on_fexit");
+	callers = on_top(return_address_of(program), trampoline.callers);
 	judge_observer(&trampoline.observer, test_lock, anywhere_in(program, callers));
 }
 
@@ -81,5 +95,6 @@ const struct check_case tracing_cases[] = {
 	{ "raw_tracepoint", "duplicate_top", raw_tracepoint },
 	{ "fentry", "duplicate_top", trampoline_program, "on_fentry" },
 	{ "fexit", "duplicate_top", trampoline_program, "on_fexit" },
+	{ "fentry_with_fexit", "duplicate_top", shared_trampoline },
 	{}
 };

@@ -48,24 +48,31 @@ const char *fixup_name(enum fixup_id id)
 	return fixups[id].name;
 }
 
+static void explain(struct fixup_status *status, const char *subject, struct refusal refusal)
+{
+	status->state = refusal.err == -EBUSY ? FIXUP_CONFLICT : FIXUP_UNSUPPORTED;
+	snprintf(status->reason, sizeof(status->reason), "%s %s " ERROR_FORMAT,
+		 subject, refusal.cause, ERROR_VALUE(refusal.err));
+}
+
 struct fixup_status fixup_status(enum fixup_id id)
 {
+	const struct refusal silenced = hooks_silenced();
+	const enum hook_id hook = fixups[id].hook;
 	struct fixup_status status;
 
 	mutex_lock(&fixups_lock);
 	status = statuses[id];
 	mutex_unlock(&fixups_lock);
+	if (silenced.err && status.state == FIXUP_ACTIVE && hook != HOOK_NONE)
+		explain(&status, symbol_name(hook_symbol(hook)), silenced);
 	return status;
 }
 
 static int refuse(enum fixup_id id, const char *subject, struct refusal refusal)
 {
-	struct fixup_status *status = &statuses[id];
-
-	status->state = refusal.err == -EBUSY ? FIXUP_CONFLICT : FIXUP_UNSUPPORTED;
-	snprintf(status->reason, sizeof(status->reason), "%s %s (%pe)",
-		 subject, refusal.cause, ERR_PTR(refusal.err));
-	pr_warn("%s refused: %s\n", fixups[id].name, status->reason);
+	explain(&statuses[id], subject, refusal);
+	pr_warn("%s refused: %s\n", fixups[id].name, statuses[id].reason);
 	return refusal.err;
 }
 
@@ -140,11 +147,20 @@ static unsigned long settle_fast_unwind(unsigned long hooks)
 	return BIT(FIXUP_FAST_UNWIND);
 }
 
+/* For a hook that no fixup depends on. @loss says what goes wrong without it. */
+static void attach_helper(unsigned long hooks, enum hook_id hook, const char *loss)
+{
+	const struct refusal refusal = hooks & BIT(hook) ? hook_attach(hook) : (struct refusal){};
+
+	if (refusal.err)
+		pr_warn("%s: %s %s " ERROR_FORMAT "\n", loss, symbol_name(hook_symbol(hook)),
+			refusal.cause, ERROR_VALUE(refusal.err));
+}
+
 /* Tells the wrappers which fixups act, and leaves only the hooks that those need. */
 static void publish(void)
 {
 	unsigned long active = 0, hooks = 0;
-	struct refusal refusal;
 	int id;
 
 	for (id = 0; id < FIXUP_COUNT; id++) {
@@ -153,15 +169,14 @@ static void publish(void)
 		active |= BIT(id);
 		hooks |= BIT(fixups[id].hook) | BIT(HOOK_GET_CALLCHAIN);
 	}
+	if (IS_ENABLED(CONFIG_ARM64) && hooks & BIT(HOOK_USER_WALK))
+		hooks |= BIT(HOOK_OUTPUT_FORWARD) | BIT(HOOK_OUTPUT_BACKWARD);
 	WRITE_ONCE(active_fixups, active | settle_fast_unwind(hooks));
 	hooks_detach_all_but(hooks);
 
-	if (!active)
-		return;
-	refusal = hook_attach(HOOK_GET_CALLCHAIN);
-	if (refusal.err)
-		pr_warn("stacks are not counted: %s %s (%pe)\n", symbol_name(SYMBOL_GET_CALLCHAIN),
-			refusal.cause, ERR_PTR(refusal.err));
+	attach_helper(hooks, HOOK_GET_CALLCHAIN, "stacks are not counted");
+	attach_helper(hooks, HOOK_OUTPUT_FORWARD, "perf may show a leaf's caller twice");
+	attach_helper(hooks, HOOK_OUTPUT_BACKWARD, "perf may show a leaf's caller twice");
 }
 
 static void __init log_active(void)
@@ -192,7 +207,8 @@ int __init fixups_init(void)
 	if (running)
 		log_active();
 	else
-		pr_err("not loaded: none of the enabled fixups can work (%pe)\n", ERR_PTR(err));
+		pr_err("not loaded: none of the enabled fixups can work " ERROR_FORMAT "\n",
+		       ERROR_VALUE(err));
 	mutex_unlock(&fixups_lock);
 
 	if (running)

@@ -19,6 +19,10 @@ static struct hook hooks[HOOK_COUNT] = {
 	[HOOK_USER_WALK] = { SYMBOL_CALLCHAIN_USER, wrap_callchain_user },
 	[HOOK_USER_REGS] = { SYMBOL_GET_REGS_USER, wrap_get_regs_user },
 	[HOOK_COPY_FROM_USER] = { SYMBOL_COPY_FROM_USER, wrap_copy_from_user },
+	[HOOK_SAVE_USER_STACK] = { SYMBOL_SAVE_USER_STACK, wrap_save_user_stack },
+	[HOOK_DEFER_STACK] = { SYMBOL_DEFER_STACK, wrap_defer_stack },
+	[HOOK_OUTPUT_FORWARD] = { SYMBOL_OUTPUT_FORWARD, wrap_output_forward },
+	[HOOK_OUTPUT_BACKWARD] = { SYMBOL_OUTPUT_BACKWARD, wrap_output_backward },
 };
 
 static void notrace redirect(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
@@ -49,7 +53,7 @@ static int redirect_function(struct hook *hook)
 	hook->site = symbol_addresses[hook->symbol];
 	/* Without PERMANENT, kernel.ftrace_enabled=0 would switch the hook off unnoticed. */
 	hook->ops.func = redirect;
-	hook->ops.flags |= FTRACE_OPS_FL_IPMODIFY | FTRACE_OPS_FL_PERMANENT |
+	hook->ops.flags |= FTRACE_OPS_FL_IPMODIFY | REDIRECT_PERMANENT_FLAG |
 			   REDIRECT_REGS_FLAG | REDIRECT_RECURSION_FLAG;
 
 	err = ftrace_set_filter_ip(&hook->ops, hook->site, 0, 1);
@@ -66,10 +70,15 @@ static int redirect_function(struct hook *hook)
 
 static void hook_detach(struct hook *hook)
 {
-	int err = unregister_ftrace_function(&hook->ops);
+	int err;
 
+	/* 5.4 would keep a flag of this hook, and shut ftrace down when it later finds that. */
+	if (hooks_silenced().err)
+		return;
+	err = unregister_ftrace_function(&hook->ops);
 	if (err) {
-		pr_err("cannot detach from %s (%pe)\n", symbol_name(hook->symbol), ERR_PTR(err));
+		pr_err("cannot detach from %s " ERROR_FORMAT "\n", symbol_name(hook->symbol),
+		       ERROR_VALUE(err));
 		return;
 	}
 	empty_filter(hook);
@@ -77,17 +86,29 @@ static void hook_detach(struct hook *hook)
 	hook->tested = false;
 }
 
-static const char *ftrace_cause(int err)
+static bool ftrace_is_off(void)
 {
 	const int *enabled = (void *)symbol_addresses[SYMBOL_FTRACE_ENABLED];
 
+	return enabled && !READ_ONCE(*enabled);
+}
+
+static const char *ftrace_cause(int err)
+{
 	if (err == -ENODEV)
 		return "cannot be hooked: ftrace has shut itself down";
 	if (err != -EBUSY)
 		return "cannot be hooked";
-	if (enabled && !READ_ONCE(*enabled))
+	if (ftrace_is_off())
 		return "cannot be hooked while kernel.ftrace_enabled is 0";
 	return "is taken by a livepatch or another tracer";
+}
+
+struct refusal hooks_silenced(void)
+{
+	if (REDIRECT_PERMANENT_FLAG || !ftrace_is_off())
+		return (struct refusal){};
+	return (struct refusal){ -EBUSY, ftrace_cause(-EBUSY) };
 }
 
 struct refusal hook_attach(enum hook_id id)
@@ -102,7 +123,7 @@ struct refusal hook_attach(enum hook_id id)
 	if (!hook->wrapper)
 		return (struct refusal){ -EOPNOTSUPP, "has an unknown signature" };
 
-	refusal.err = hook->attached ? 0 : redirect_function(hook);
+	refusal.err = hooks_silenced().err ?: hook->attached ? 0 : redirect_function(hook);
 	if (refusal.err) {
 		refusal.cause = ftrace_cause(refusal.err);
 		return refusal;
@@ -125,12 +146,23 @@ void hooks_detach_all_but(unsigned long keep)
 			hook_detach(&hooks[id]);
 }
 
+static void detach_silenced(struct hook *hook)
+{
+	if (hooks_silenced().err)
+		pr_warn("cannot unload until kernel.ftrace_enabled is 1 again\n");
+	while (hooks_silenced().err)
+		schedule_timeout_idle(HZ / 4);
+	hook_detach(hook);
+}
+
 /* Call after detaching every hook. When it returns, no CPU runs a wrapper or can reach one. */
 void hooks_exit(void)
 {
 	int id;
 
 	for (id = 0; id < HOOK_COUNT; id++) {
+		if (hooks[id].attached && !REDIRECT_PERMANENT_FLAG)
+			detach_silenced(&hooks[id]);
 		if (!hooks[id].attached)
 			continue;
 		/* ftrace has shut itself down, and the kernel still jumps into this module. */

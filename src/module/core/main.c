@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Loads and unloads callchain_fix. */
+#include <generated/utsrelease.h>
 #include <linux/module.h>
+#include <linux/utsname.h>
 
 #include <callchain_fix/fixups.h>
 #include <callchain_fix/hooks.h>
@@ -14,6 +16,12 @@ static int __init callchain_fix_init(void)
 {
 	int err;
 
+	/* With CONFIG_MODVERSIONS the kernel compares only what it exports. */
+	if (strcmp(init_utsname()->release, UTS_RELEASE)) {
+		pr_err("not loaded: it was built for kernel " UTS_RELEASE "; rebuild it for %s\n",
+		       init_utsname()->release);
+		return -ENOEXEC;
+	}
 	if (NMI_STACK_IS_SMALL) {
 		pr_err("not loaded: this kernel's NMI stack of 4 KiB is too small; update it\n");
 		return -EOPNOTSUPP;

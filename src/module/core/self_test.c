@@ -97,6 +97,8 @@ static void take_sample(struct perf_event *event, struct perf_sample_data *share
 	/* perf copies a stack only into a ring buffer, which the kernel's own events lack. */
 	if (tested_hook == HOOK_COPY_FROM_USER)
 		copy_like_perf();
+	else if (tested_hook == HOOK_SAVE_USER_STACK)
+		static_call(call_save_user_stack)((unsigned long *)frames, 0);
 	else
 		static_call(call_event_output)(event, &data, regs);
 	WRITE_ONCE(self_test_task, NULL);
@@ -123,19 +125,29 @@ struct refusal self_test(enum hook_id hook)
 		.sample_type = hook == HOOK_USER_REGS ? PERF_SAMPLE_REGS_USER :
 							PERF_SAMPLE_CALLCHAIN,
 		.sample_max_stack = 0,
+		.write_backward = hook == HOOK_OUTPUT_BACKWARD,
 	};
+	/* Only perf's own handler of an event calls these two functions. */
+	const bool by_perf = hook == HOOK_OUTPUT_FORWARD || hook == HOOK_OUTPUT_BACKWARD;
 	struct perf_event *event;
 
 	/* perf takes no user stack of the kernel's own threads. */
 	if (current->flags & (PF_KTHREAD | PF_IO_WORKER))
 		return (struct refusal){ -EPERM, "can be tested only from an ordinary process" };
 
+	if (hook == HOOK_DEFER_STACK)
+		ask_to_defer(&attr);
+	if (by_perf)
+		attr.sample_type = 0;
 	tested_hook = hook;
 	outcome = never_called;
-	event = perf_event_create_kernel_counter(&attr, -1, current, take_sample, NULL);
+	event = perf_event_create_kernel_counter(&attr, -1, current, by_perf ? NULL : take_sample,
+						 NULL);
 	if (IS_ERR(event))
 		return (struct refusal){ PTR_ERR(event), "cannot be tested: perf gave no event" };
+	WRITE_ONCE(self_test_task, by_perf ? current : NULL);
 	be_sampled();
+	WRITE_ONCE(self_test_task, NULL);
 	perf_event_release_kernel(event);
 	return outcome;
 }

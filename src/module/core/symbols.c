@@ -22,11 +22,14 @@ DEFINE_STATIC_CALL_NULL(stock_get_callchain, get_perf_callchain);
 DEFINE_STATIC_CALL_NULL(stock_callchain_kernel, perf_callchain_kernel);
 DEFINE_STATIC_CALL_NULL(stock_callchain_user, perf_callchain_user);
 DEFINE_STATIC_CALL_NULL(stock_get_regs_user, perf_get_regs_user);
+DEFINE_STATIC_CALL_NULL(stock_save_user_stack, save_user_stack_type);
+DEFINE_STATIC_CALL_NULL(call_save_user_stack, save_user_stack_type);
+DEFINE_STATIC_CALL_NULL(stock_defer_stack, defer_stack_type);
 DEFINE_STATIC_CALL_NULL(call_event_output, perf_event_output);
 DEFINE_STATIC_CALL_NULL(call_symbol_extent, kallsyms_lookup_size_offset);
 DEFINE_STATIC_CALL_NULL(call_kernel_text, __kernel_text_address);
 DEFINE_STATIC_CALL_NULL(call_module_of_text, __module_text_address);
-DEFINE_STATIC_CALL_NULL(call_bpf_ksym_find, bpf_ksym_find_type);
+DEFINE_STATIC_CALL_NULL(call_bpf_lookup, bpf_lookup_type);
 DEFINE_STATIC_CALL_NULL(call_uprobe_trampoline, uprobe_trampoline_type);
 DEFINE_STATIC_CALL_NULL(call_graph_return, ftrace_graph_ret_addr);
 DEFINE_STATIC_CALL_NULL(call_get_kprobe, get_kprobe);
@@ -39,6 +42,9 @@ DEFINE_STATIC_CALL_NULL(call_get_stack_info, get_stack_info);
 DEFINE_STATIC_CALL_NULL(call_guest_flags, guest_flags_type);
 DEFINE_STATIC_CALL_NULL(call_is_ftrace_trampoline, is_ftrace_trampoline);
 DEFINE_STATIC_CALL_NULL(call_is_insn_slot, __is_insn_slot_addr);
+#else
+DEFINE_STATIC_CALL_NULL(stock_output_forward, perf_output_begin_forward);
+DEFINE_STATIC_CALL_NULL(stock_output_backward, perf_output_begin_backward);
 #endif
 
 static const struct symbol symbols[SYMBOL_COUNT] = {
@@ -53,12 +59,18 @@ static const struct symbol symbols[SYMBOL_COUNT] = {
 		{ "perf_callchain_user" }, CALLED_BY(stock_callchain_user), .wrapped = true },
 	[SYMBOL_GET_REGS_USER] = {
 		{ "perf_get_regs_user" }, CALLED_BY(stock_get_regs_user), .wrapped = true },
+	[SYMBOL_SAVE_USER_STACK] = {
+		{ "stack_trace_save_user" }, CALLED_BY(stock_save_user_stack), .wrapped = true },
+	[SYMBOL_SAVE_USER_STACK_ENTRY] = {
+		{ "stack_trace_save_user" }, CALLED_BY(call_save_user_stack) },
+	[SYMBOL_DEFER_STACK] = {
+		{ "unwind_deferred_request" }, CALLED_BY(stock_defer_stack), .wrapped = true },
 	[SYMBOL_EVENT_OUTPUT] = { { "perf_event_output" }, CALLED_BY(call_event_output) },
 	[SYMBOL_KERNEL_TEXT] = { { "__kernel_text_address" }, CALLED_BY(call_kernel_text) },
 	[SYMBOL_TEXT_START] = { { "_stext" } },
 	[SYMBOL_TEXT_END] = { { "_etext" } },
 	[SYMBOL_MODULE_OF_TEXT] = { { "__module_text_address" }, CALLED_BY(call_module_of_text) },
-	[SYMBOL_BPF_KSYM_FIND] = { { "bpf_ksym_find" }, CALLED_BY(call_bpf_ksym_find) },
+	[SYMBOL_BPF_LOOKUP] = { { BPF_LOOKUP_FUNCTION }, CALLED_BY(call_bpf_lookup) },
 	[SYMBOL_UPROBE_TRAMPOLINE] = {
 		{ "uprobe_get_trampoline_vaddr" }, CALLED_BY(call_uprobe_trampoline) },
 	[SYMBOL_KRETPROBE_TRAMPOLINE] = {
@@ -86,7 +98,10 @@ static const struct symbol symbols[SYMBOL_COUNT] = {
 	[SYMBOL_THUNKS_END] = { { "__indirect_thunk_end", "__static_call_text_start" } },
 	[SYMBOL_STATIC_CALLS_START] = { { "__static_call_text_start" } },
 	[SYMBOL_STATIC_CALLS_END] = { { "__static_call_text_end" } },
-	[SYMBOL_SRSO_RETURN] = { { "srso_alias_safe_ret" }, .sized = true },
+	[SYMBOL_SRSO_RETURN] = { { "srso_alias_safe_ret", "srso_safe_ret_alias" }, .sized = true },
+	[SYMBOL_SRSO_THUNK] = { { "srso_alias_return_thunk" }, .sized = true },
+	[SYMBOL_SRSO_UNTRAIN] = {
+		{ "srso_alias_untrain_ret", "srso_untrain_ret_alias" }, .sized = true },
 	[SYMBOL_CURRENT_KPROBE] = { { "current_kprobe" } },
 	[SYMBOL_KPROBE_STATE] = { { "kprobe_ctlblk" } },
 	[SYMBOL_IS_INSN_SLOT] = { { "__is_insn_slot_addr" }, CALLED_BY(call_is_insn_slot) },
@@ -94,6 +109,11 @@ static const struct symbol symbols[SYMBOL_COUNT] = {
 	[SYMBOL_KPROBE_BUFFERS] = { { "kprobe_optinsn_slots" } },
 	[SYMBOL_OPTIMISED_CALLBACK] = { { "optimized_callback" } },
 #else
+	[SYMBOL_OUTPUT_FORWARD] = {
+		{ "perf_output_begin_forward" }, CALLED_BY(stock_output_forward), .wrapped = true },
+	[SYMBOL_OUTPUT_BACKWARD] = {
+		{ "perf_output_begin_backward" }, CALLED_BY(stock_output_backward),
+		.wrapped = true },
 	[SYMBOL_FTRACE_TAIL] = { { "ftrace_stub" } },
 	[SYMBOL_ENTRY_START] = { { "__entry_text_start" } },
 	[SYMBOL_ENTRY_END] = { { "__entry_text_end" } },
@@ -118,7 +138,8 @@ static int __init find_lookup_function(void)
 	int err = register_kprobe(&probe);
 
 	if (err) {
-		pr_err("cannot find %s with a kprobe (%pe)\n", probe.symbol_name, ERR_PTR(err));
+		pr_err("cannot find %s with a kprobe " ERROR_FORMAT "\n", probe.symbol_name,
+		       ERROR_VALUE(err));
 		return err;
 	}
 	static_call_update(call_lookup_name, (typeof(&kallsyms_lookup_name))probe.addr);

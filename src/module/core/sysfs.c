@@ -5,6 +5,7 @@
 #include <linux/sysfs.h>
 
 #include <callchain_fix/allowance.h>
+#include <callchain_fix/compat.h>
 #include <callchain_fix/sysfs.h>
 #include <callchain_fix/table_worker.h>
 
@@ -150,7 +151,8 @@ int __init sysfs_files_init(void)
 	if (!err)
 		err = add_table_files(fixup_directories[FIXUP_UNWIND_TABLES]);
 	if (err) {
-		pr_err("cannot create /sys/kernel/" KBUILD_MODNAME " (%pe)\n", ERR_PTR(err));
+		pr_err("cannot create /sys/kernel/" KBUILD_MODNAME " " ERROR_FORMAT "\n",
+		       ERROR_VALUE(err));
 		sysfs_files_exit();
 	}
 	return err;

@@ -99,7 +99,8 @@ static void count_comparison(enum comparison result)
 		this_cpu_inc(counters.mismatched);
 }
 
-static __always_inline void wrap_walk(enum hook_id hook, struct perf_callchain_entry_ctx *chain,
+/* Returns whether the chain differs from the kernel's. */
+static __always_inline bool wrap_walk(enum hook_id hook, struct perf_callchain_entry_ctx *chain,
 				      struct pt_regs *regs)
 {
 	struct walk_context context =
@@ -114,6 +115,7 @@ static __always_inline void wrap_walk(enum hook_id hook, struct perf_callchain_e
 	else if (!own_walk(hook, chain, regs, &context))
 		stock_walk(hook, chain, regs);
 	end_walk(&context);
+	return context.repaired && context.mode == MODE_REPAIR;
 }
 
 void wrap_callchain_kernel(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs)
@@ -123,19 +125,53 @@ void wrap_callchain_kernel(struct perf_callchain_entry_ctx *chain, struct pt_reg
 
 void wrap_callchain_user(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs)
 {
-	wrap_walk(HOOK_USER_WALK, chain, regs);
+	const bool repaired = wrap_walk(HOOK_USER_WALK, chain, regs);
+
+	if (HAS_LINK_REGISTER)
+		leaf_caller_note(chain->entry, repaired);
 }
 
-void wrap_get_regs_user(struct perf_regs *sampled, struct pt_regs *regs)
+void wrap_get_regs_user(REGS_USER_PARAMETERS)
 {
 	struct walk_context context = begin_walk(USER_ALLOWANCE);
 
 	if (in_self_test())
 		self_test_fired(HOOK_USER_REGS);
-	static_call(stock_get_regs_user)(sampled, regs);
+	static_call(stock_get_regs_user) REGS_USER_ARGUMENTS;
 	if (IS_ENABLED(CONFIG_X86_64))
 		user_regs_complete(sampled->regs, regs, &context);
 	end_walk(&context);
+}
+
+unsigned int wrap_save_user_stack(unsigned long *store, unsigned int size)
+{
+	struct walk_context context = begin_walk(USER_ALLOWANCE);
+	unsigned int stored = 0;
+
+	if (in_self_test())
+		self_test_fired(HOOK_SAVE_USER_STACK);
+	else
+		stored = userstacktrace_save(store, size, &context);
+	end_walk(&context);
+	return stored ?: static_call(stock_save_user_stack)(store, size);
+}
+
+/* If its request fails, perf takes the user stack at once, through perf_callchain_user(). */
+int wrap_defer_stack(struct unwind_work *work, u64 *cookie)
+{
+	struct walk_context context = begin_walk(USER_ALLOWANCE);
+
+	if (in_self_test())
+		self_test_fired(HOOK_DEFER_STACK);
+	else if (fixup_on(&context, FIXUP_DEFERRED_USER) &&
+		 context.active & fixups_of(HOOK_USER_WALK))
+		fixup_repaired(&context, FIXUP_DEFERRED_USER);
+	end_walk(&context);
+
+	if (!in_self_test() && (!context.repaired || context.mode != MODE_REPAIR))
+		return static_call(stock_defer_stack)(work, cookie);
+	*cookie = 0;
+	return -EINVAL;
 }
 
 #ifdef CONFIG_X86
@@ -152,5 +188,23 @@ unsigned long wrap_copy_from_user(void *to, const void __user *from, unsigned lo
 		end_walk(&context);
 	}
 	return left;
+}
+#else
+int wrap_output_forward(struct perf_output_handle *handle, struct perf_sample_data *data,
+			struct perf_event *event, unsigned int size)
+{
+	if (in_self_test())
+		self_test_fired(HOOK_OUTPUT_FORWARD);
+	leaf_caller_keep_single(data, &event->attr);
+	return static_call(stock_output_forward)(handle, data, event, size);
+}
+
+int wrap_output_backward(struct perf_output_handle *handle, struct perf_sample_data *data,
+			 struct perf_event *event, unsigned int size)
+{
+	if (in_self_test())
+		self_test_fired(HOOK_OUTPUT_BACKWARD);
+	leaf_caller_keep_single(data, &event->attr);
+	return static_call(stock_output_backward)(handle, data, event, size);
 }
 #endif

@@ -4,15 +4,30 @@
 
 #include <arch/machine.h>
 
+#ifdef HAVE_BPF_KSYM
+
+static const struct bpf_ksym *look_up(unsigned long ip)
+{
+	const struct bpf_ksym *symbol = static_call(call_bpf_lookup)(ip);
+
+	/* Newer kernels count the address after an image as its own, but the next begins there. */
+	return symbol && ip == symbol->end ? static_call(call_bpf_lookup)(ip + 1) : symbol;
+}
+
+#else
+
+static const struct bpf_ksym *look_up(unsigned long ip)
+{
+	static const struct bpf_ksym any_program = { .name = "", .prog = true };
+
+	return static_call(call_bpf_lookup)(ip) ? &any_program : NULL;
+}
+
+#endif
+
 const struct bpf_ksym *bpf_symbol_at(unsigned long ip)
 {
-	const struct bpf_ksym *symbol;
-
-	if (!in_module_space(ip) || !symbol_addresses[SYMBOL_BPF_KSYM_FIND])
-		return NULL;
-	symbol = static_call(call_bpf_ksym_find)(ip);
-	/* Newer kernels count the address after an image as its own, but the next begins there. */
-	return symbol && ip == symbol->end ? static_call(call_bpf_ksym_find)(ip + 1) : symbol;
+	return in_module_space(ip) && symbol_addresses[SYMBOL_BPF_LOOKUP] ? look_up(ip) : NULL;
 }
 
 const struct bpf_ksym *bpf_trampoline_at(unsigned long ip)

@@ -5,6 +5,7 @@
  */
 #include <linux/hash.h>
 #include <linux/kprobes.h>
+#include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
 
 #include <callchain_fix/compat.h>
@@ -13,6 +14,9 @@
 
 #define MAX_RECORDS 512
 #define RECORD_WORK 3
+/* Of the stack below a hooked frame, which holds the trampoline's registers and the handler. */
+#define HANDLER_WORDS 192
+#define UNLINKED_WORK 40
 #define MAX_HOOKS_ON_A_SLOT 8
 
 static unsigned long return_in(const struct return_record *record, unsigned long low,
@@ -35,6 +39,43 @@ unsigned long recorded_return(unsigned long pointer, unsigned long slot)
 
 	return read_record(&record, (void *)pointer) ? return_in(&record, slot, slot) : 0;
 }
+
+#ifdef HAVE_RECORD_FREELIST
+
+/*
+ * 5.11 to early 5.15 unlink a record before they run its handler, whose frames then hold the only
+ * pointers to it. An old pointer among them leads to a record that is free, or another frame's.
+ */
+unsigned long unlinked_return(struct walk_context *context, unsigned long low, unsigned long high)
+{
+	const unsigned long *word = (unsigned long *)low;
+	const unsigned long *end = task_stack_page(current);
+	unsigned long pointer, address, found = 0;
+	struct return_record record;
+
+	if (!object_is_on_stack((void *)(low - 1)) || !spend(&context->spending, UNLINKED_WORK))
+		return 0;
+	for (end = max(end, word - HANDLER_WORDS); word-- > end;) {
+		pointer = READ_ONCE_NOCHECK(*word);
+		if (!IS_ALIGNED(pointer, sizeof(long)) || !virt_addr_valid((void *)pointer) ||
+		    !read_record(&record, (void *)pointer) || atomic_read(&record.freelist.refs))
+			continue;
+		address = return_in(&record, low, high);
+		if (address && found && address != found)
+			return 0;
+		found = address ?: found;
+	}
+	return found;
+}
+
+#else
+
+unsigned long unlinked_return(struct walk_context *context, unsigned long low, unsigned long high)
+{
+	return 0;
+}
+
+#endif
 
 #ifdef HAVE_KRETPROBE_TABLE
 

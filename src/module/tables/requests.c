@@ -174,7 +174,7 @@ static bool describe_vmas(struct mm_struct *mm, unsigned long *address, unsigned
 			++*count;
 		}
 		*address = vma->vm_end;
-		if (rwsem_is_contended(&mm->mmap_lock) || need_resched())
+		if (rwsem_is_contended(MMAP_LOCK(mm)) || need_resched())
 			return false;
 	}
 	return true;

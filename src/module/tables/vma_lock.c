@@ -53,7 +53,7 @@ bool try_lock_vmas(void)
 
 	/* With PREEMPT_RT even trying takes a spinlock. mmap_read_trylock() has tracepoints. */
 	if (!IS_ENABLED(CONFIG_PREEMPT_RT) && (may_unlock_here(deferred) || may_defer(deferred)) &&
-	    down_read_trylock(&current->mm->mmap_lock))
+	    down_read_trylock(MMAP_LOCK(current->mm)))
 		return true;
 	WRITE_ONCE(deferred->failures, deferred->failures + 1);
 	return false;
@@ -65,12 +65,12 @@ void unlock_vmas(void)
 	struct mm_struct *mm = current->mm;
 
 	if (may_unlock_here(deferred)) {
-		up_read(&mm->mmap_lock);
+		up_read(MMAP_LOCK(mm));
 		return;
 	}
 	/* After a sample at a context switch, the process can exit on another CPU. */
 	mmgrab(mm);
-	rwsem_release(&mm->mmap_lock.dep_map, _RET_IP_);
+	lock_map_release(&MMAP_LOCK(mm)->dep_map);
 	deferred->deferrals++;
 	WRITE_ONCE(deferred->mm, mm);
 	irq_work_queue(&deferred->work);
@@ -85,7 +85,7 @@ static void unlock_later(struct irq_work *work)
 {
 	struct mm_struct *mm = xchg(&container_of(work, struct deferred_unlock, work)->mm, NULL);
 
-	up_read_non_owner(&mm->mmap_lock);
+	up_read_non_owner(MMAP_LOCK(mm));
 	if (atomic_add_unless(&mm->mm_count, -1, 1))
 		return;
 	/* An interrupt may not free an mm. Nobody else has this one, or its work item. */

@@ -9,26 +9,30 @@
 
 #define MAX_REPLAYED_FRAMES 6
 
-#ifdef HAVE_KRETPROBE_TABLE
+/* Before 5.16 a record has the sp of the entry, which lies below the caller's frame record. */
+static unsigned long highest_entry_sp(const struct kernel_frame *frame)
+{
+	return clamp(frame->fp, frame->sp, (frame->sp - 1) | (THREAD_SIZE - 1));
+}
 
-/* A kretprobe's record has the sp of the entry, which lies below the caller's frame record. */
 static unsigned long find_kretprobe(struct walk_context *context, const struct kernel_frame *frame)
 {
-	unsigned long stack_end = (frame->sp - 1) | (THREAD_SIZE - 1);
-
-	if (!symbol_addresses[SYMBOL_KRETPROBE_TABLE])
+	if (KERNEL_PASSES_KRETPROBES)
+		return kretprobe_return(context, frame->fp, frame->fp);
+	if (KRETPROBE_SYMBOLS && !symbol_addresses[SYMBOL_KRETPROBE_TABLE])
 		return 0;
-	return kretprobe_return(context, frame->sp, clamp(frame->fp, frame->sp, stack_end));
+	return kretprobe_return(context, frame->sp, highest_entry_sp(frame));
 }
 
-#else
-
-static unsigned long find_kretprobe(struct walk_context *context, const struct kernel_frame *frame)
+/* The frame is the kretprobe trampoline's, or is made of the registers that it gives a handler. */
+static unsigned long find_handled(struct walk_context *context, const struct kernel_frame *frame)
 {
-	return kretprobe_return(context, frame->fp, frame->fp);
-}
+	unsigned long address = 0;
 
-#endif
+	if (!KERNEL_PASSES_KRETPROBES)
+		address = unlinked_return(context, frame->sp, highest_entry_sp(frame));
+	return address && is_known_text(address) && is_return_address(address) ? address : 0;
+}
 
 /* Clears @stock_finds if the kernel would give something else. */
 static unsigned long find_graph_hook(struct unwinder *unwinder, bool *stock_finds)
@@ -55,7 +59,7 @@ static unsigned long find_hooked(struct walk_context *context, struct unwinder *
 {
 	unsigned long caller = find_kretprobe(context, &unwinder->frame);
 
-	*stock_finds = !unwinder->frame.interrupted && !(caller && KRETPROBE_SYMBOLS);
+	*stock_finds = !unwinder->frame.interrupted && (!caller || KERNEL_PASSES_KRETPROBES);
 	return caller ?: find_graph_hook(unwinder, stock_finds);
 }
 
@@ -90,7 +94,7 @@ void kretprobe_name_handler(struct kernel_walk *walk)
 
 	if (!fixup_on(walk->context, FIXUP_KRETPROBE))
 		return;
-	caller = find_kretprobe(walk->context, frame);
+	caller = find_kretprobe(walk->context, frame) ?: find_handled(walk->context, frame);
 	if (!caller) {
 		fixup_gave_up(walk->context, FIXUP_KRETPROBE);
 	} else if (caller != frame->ip) {
@@ -148,7 +152,8 @@ static bool has_own_record(const struct unwinder *unwinder)
 
 	return unwinder_step(&stock) &&
 	       stock.frame.ip == symbol_addresses[SYMBOL_KRETPROBE_TRAMPOLINE] &&
-	       in_symbol(SYMBOL_KRETPROBE_TRAMPOLINE, unwinder->frame.ip) && !KRETPROBE_SYMBOLS;
+	       in_symbol(SYMBOL_KRETPROBE_TRAMPOLINE, unwinder->frame.ip) &&
+	       KERNEL_PASSES_KRETPROBES;
 }
 
 bool kretprobe_step(struct kernel_walk *walk)
@@ -162,6 +167,8 @@ bool kretprobe_step(struct kernel_walk *walk)
 
 	caller = walk->unwinder;
 	ip = find_hooked(walk->context, &caller, &stock_finds);
+	if (!ip && in_symbol(SYMBOL_KRETPROBE_TRAMPOLINE, caller.frame.ip))
+		ip = find_handled(walk->context, &caller.frame);
 	/* The trampoline's own callee may be hooked too. */
 	if (ip && !in_return_hook(ip)) {
 		unwinder_return_to(&caller, ip, caller.frame.fp);

@@ -186,9 +186,9 @@ bool only_pushes(struct memory *memory, const struct instruction *call, unsigned
 
 	if (!is_direct(call) || distance > LONGEST_SPECULATION_TRAP)
 		return false;
-	/* The kernel's retpolines call over one trap, position-independent code over nothing. */
-	return distance <= 1 || (!memory->kernel_frame && fetch_code(memory, end, &bytes) > 1 &&
-				 !memcmp(bytes, PAUSE, sizeof(PAUSE) - 1));
+	/* A retpoline calls over one trap or a loop, position-independent code over nothing. */
+	return distance <= 1 ||
+	       (fetch_code(memory, end, &bytes) > 1 && !memcmp(bytes, PAUSE, sizeof(PAUSE) - 1));
 }
 
 /* After `mov %reg,(%rsp)`, as in a retpoline, a return is a tail call through that register. */

@@ -2,7 +2,8 @@
 /*
  * fexit_repeat: a function under fexit goes to its BPF trampoline, which calls the rest of it. So
  * its own stacks hold the trampoline and, if it got there by a call, the function a second time.
- * If it got there by a jump, the stacks of the trampoline's programs lack it instead.
+ * If it got there by a jump, the stacks of the trampoline's programs lack it instead. For an fexit
+ * program that is what those kernels promise, as the function has returned.
  */
 #include <arch/evidence.h>
 #include <callchain_fix/fexit_repeat.h>
@@ -16,7 +17,7 @@ static bool restore_traced(struct kernel_walk *walk)
 
 	if (!trampoline || frame.interrupted || follows_hook_call(frame.ip))
 		return false;
-	frame.ip = traced_function(trampoline);
+	frame.ip = traced_function(trampoline, walk->previous_ip);
 	if (!frame.ip || frame.ip == walk->unwinder.frame.ip)
 		return false;
 	frame.sp -= sizeof(long);

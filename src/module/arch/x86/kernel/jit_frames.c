@@ -35,7 +35,10 @@ static bool leave_frame(struct unwinder *caller, struct jit_frame jit, bool *rep
 	}
 }
 
-/* Without a symbol, only the code on both sides of the frame shows that it is one. */
+/*
+ * Without a symbol, only the code on both sides of the frame shows that it is one. With
+ * net.core.bpf_jit_kallsyms=0, the default of 5.4, no program has a symbol.
+ */
 static bool leave_classic(struct kernel_walk *walk, struct unwinder *caller, bool *repaired)
 {
 	const struct kernel_frame *frame = &caller->frame;
@@ -43,8 +46,7 @@ static bool leave_classic(struct kernel_walk *walk, struct unwinder *caller, boo
 	if (!is_executable(frame->ip) || !(frame->interrupted || follows_call(frame->ip)))
 		return false;
 	return leave_frame(caller, jit_frame_at(frame->ip, NULL), repaired) &&
-	       kretprobe_recover(walk, caller) && is_known_text(frame->ip) &&
-	       follows_call(frame->ip);
+	       kretprobe_recover(walk, caller) && is_return_address(frame->ip);
 }
 
 static bool leave_named(struct unwinder *caller, const struct bpf_ksym *symbol, bool *repaired)

@@ -37,6 +37,13 @@ static unsigned long unlisted_return(const struct kernel_frame *trap, unsigned l
 	return is_return_address(found) ? found : 0;
 }
 
+static unsigned long handled_return(struct kernel_walk *walk, unsigned long slot)
+{
+	unsigned long address = unlinked_return(walk->context, slot, slot);
+
+	return address && is_return_address(address) ? address : 0;
+}
+
 bool kretprobe_recover(struct kernel_walk *walk, struct unwinder *unwinder)
 {
 	unsigned long caller, slot = unwinder->frame.sp - sizeof(long);
@@ -44,7 +51,8 @@ bool kretprobe_recover(struct kernel_walk *walk, struct unwinder *unwinder)
 	if (!fixup_on(walk->context, FIXUP_KRETPROBE) || !is_hooked(&unwinder->frame, slot))
 		return true;
 
-	caller = hooked_return(walk->context, slot) ?: unlisted_return(&walk->last_trap, slot);
+	caller = hooked_return(walk->context, slot) ?: unlisted_return(&walk->last_trap, slot) ?:
+		 handled_return(walk, slot);
 	if (!caller) {
 		fixup_gave_up(walk->context, FIXUP_KRETPROBE);
 		return false;
@@ -102,6 +110,8 @@ static bool leave_trampoline(struct kernel_walk *walk, struct unwinder *caller)
 	frame.sp = slot + sizeof(long);
 	frame.ip = hooked_return(walk->context, slot);
 	if (!frame.ip && !find_in_register(walk, &frame.ip))
+		frame.ip = handled_return(walk, slot);
+	if (!frame.ip)
 		return false;
 	unwinder_move_to(caller, &frame);
 	return true;

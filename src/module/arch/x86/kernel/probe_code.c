@@ -17,11 +17,13 @@
 #define RETPOLINE_SIZE 32
 #define LENGTH(text) (sizeof(text) - 1)
 
+/* SRSO's thunks for Zen 3 and 4 lie apart from the others, at addresses that alias each other. */
 static bool in_named_thunk(unsigned long ip)
 {
 	return between_symbols(SYMBOL_THUNKS_START, SYMBOL_THUNKS_END, ip) ||
 	       between_symbols(SYMBOL_STATIC_CALLS_START, SYMBOL_STATIC_CALLS_END, ip) ||
-	       in_symbol(SYMBOL_SRSO_RETURN, ip);
+	       in_symbol(SYMBOL_SRSO_RETURN, ip) || in_symbol(SYMBOL_SRSO_THUNK, ip) ||
+	       in_symbol(SYMBOL_SRSO_UNTRAIN, ip);
 }
 
 bool in_thunk(unsigned long ip)
@@ -117,7 +119,7 @@ bool follows_traced_call(unsigned long ip, unsigned long *traced)
 		!memcmp(patch, NOP5, PATCH_SIZE) || !memcmp(patch, OLD_AMD_NOP5, PATCH_SIZE));
 }
 
-unsigned long traced_function(const struct bpf_ksym *trampoline)
+unsigned long traced_function(const struct bpf_ksym *trampoline, unsigned long ip)
 {
 	unsigned long chunk, traced;
 	u8 bytes[64];
@@ -132,7 +134,7 @@ unsigned long traced_function(const struct bpf_ksym *trampoline)
 		for (at = 0; at + LENGTH(KEEP_RESULT) <= size; at++)
 			if (!memcmp(bytes + at, KEEP_RESULT, LENGTH(KEEP_RESULT)) &&
 			    follows_traced_call(chunk + at, &traced))
-				return traced;
+				return ip < chunk + at || follows_hook_call(traced) ? traced : 0;
 	}
 	return 0;
 }

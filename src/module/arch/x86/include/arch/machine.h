@@ -4,7 +4,6 @@
 #define CALLCHAIN_FIX_X86_MACHINE_H
 
 #include <linux/mm.h>
-#include <linux/pgtable.h>
 #include <linux/signal.h>
 #include <asm/text-patching.h>
 #include <asm/ucontext.h>

@@ -29,8 +29,8 @@ struct jit_frame jit_frame_at(unsigned long ip, const struct bpf_ksym *symbol);
 
 /* In a BPF trampoline: does the call of the traced function end at @ip? 0 is a call by pointer. */
 bool follows_traced_call(unsigned long ip, unsigned long *traced);
-/* Where @trampoline enters the traced function, or 0. */
-unsigned long traced_function(const struct bpf_ksym *trampoline);
+/* Where @trampoline enters the traced function. 0 if that jumped there, and at @ip has returned. */
+unsigned long traced_function(const struct bpf_ksym *trampoline, unsigned long ip);
 
 /* The kprobe whose handlers were given @ip, one byte into the probed instruction, or NULL. */
 const struct kprobe *kprobe_trapped_at(unsigned long ip);

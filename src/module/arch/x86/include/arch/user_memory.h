@@ -48,7 +48,7 @@ static inline bool read_user(void *to, unsigned long from, size_t size)
 /* An NMI may find another process's memory loaded. Nothing below the walk can switch it later. */
 static __always_inline bool user_reads_begin(void)
 {
-	if (!static_call(call_uaccess_okay)())
+	if (!UACCESS_OKAY())
 		return false;
 	pagefault_disable();
 	return true;

@@ -1,0 +1,4 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <asm/stacktrace.h>
+
+const size_t offset = offsetof(struct stackframe, kr_cur);

@@ -1,0 +1,70 @@
+"""The two ways to a user stack that do not lead through perf's own walk."""
+
+import re
+
+import pytest
+
+from rig.module import TRACING, await_tables, insmod, read, switch
+from rig.profile import RECORD
+from rig.subjects import install, named
+from rig.tools import newest_perf_root
+
+# The function that makes the system call has no frame.
+TRUE_STACK = ["leaf", "caller", "main"]
+INSTANCE = f"{TRACING}/instances/test"
+
+
+def traced_stacks(guest):
+    trace = guest.run(f"""
+        mkdir {INSTANCE}; trap 'rmdir {INSTANCE}' EXIT
+        echo 1 >{INSTANCE}/options/userstacktrace
+        echo 'comm == "hot-leaf"' >{INSTANCE}/events/syscalls/sys_enter_getppid/filter
+        echo 1 >{INSTANCE}/events/syscalls/sys_enter_getppid/enable
+        hot-leaf 0; cat {INSTANCE}/trace""")
+    return [named(guest, "hot-leaf", [int(word, 16) for word in re.findall(r"=> +<(\w+)>", text)])
+            for text in trace.split("<user stack trace>")[1:]]
+
+
+def test_userstacktrace(guest, kernel):
+    if not kernel.has("USER_STACKTRACE_SUPPORT"):
+        pytest.skip("the kernel lacks CONFIG_USER_STACKTRACE_SUPPORT")
+    install(guest, "hot-leaf")
+    [stock] = traced_stacks(guest)
+    assert stock[:2] == ["leaf", "main"]
+
+    guest.run(insmod())
+    traced_stacks(guest)
+    await_tables(guest)
+    [loaded] = traced_stacks(guest)
+    assert loaded[:3] == TRUE_STACK and loaded[-1] == "start"
+    assert read(guest, "repaired")["userstacktrace"] == 2
+
+    for setting in ({"dry_run": 1}, {"dry_run": 0, "userstacktrace": 0}):
+        switch(guest, **setting)
+        assert traced_stacks(guest) == [stock]
+    assert read(guest, "repaired")["userstacktrace"] == 3
+
+
+def deferred_stacks(guest):
+    """The user stacks, and how many of them the kernel has deferred."""
+    text = guest.run(f"""
+        {RECORD} --call-graph fp,defer -e syscalls:sys_enter_getppid hot-leaf 0
+        perf script -i perf.data -F ip,sym
+        perf report -i perf.data --stats""")
+    count = re.search(r"CALLCHAIN_DEFERRED events: +(\d+)", text)
+    return re.findall(r" (leaf|caller|main)$", text, re.M), int(count[1]) if count else 0
+
+
+@pytest.mark.kernels("7.3")
+@pytest.mark.slow_on("7.3")
+def test_deferred_stack(guest):
+    guest.reboot(root=newest_perf_root())
+    install(guest, "hot-leaf")
+    stock = deferred_stacks(guest)
+    assert stock == (["leaf", "main"], 1)
+    guest.run(insmod())
+    assert deferred_stacks(guest) == (TRUE_STACK, 0)
+    assert read(guest, "repaired")["deferred_user"] == 1
+    for setting in ({"dry_run": 1}, {"dry_run": 0, "deferred_user": 0}):
+        switch(guest, **setting)
+        assert deferred_stacks(guest) == stock
