@@ -62,7 +62,9 @@ struct static_call_key {
 #define DEFINE_STATIC_CALL_NULL(name, model)			\
 	DECLARE_STATIC_CALL(name, model);			\
 	struct static_call_key STATIC_CALL_KEY(name) __ro_after_init
-#define DEFINE_STATIC_CALL(name, model) DEFINE_STATIC_CALL_NULL(name, model) = { model }
+#define DEFINE_STATIC_CALL(name, model)				\
+	DECLARE_STATIC_CALL(name, model);			\
+	struct static_call_key STATIC_CALL_KEY(name) __ro_after_init = { model }
 #define static_call(name) ((typeof(&static_call_type_##name))STATIC_CALL_KEY(name).func)
 #define __static_call_update(key, trampoline, target) ((key)->func = (target))
 #define static_call_update(name, target) __static_call_update(&STATIC_CALL_KEY(name), NULL, target)
@@ -108,7 +110,7 @@ static inline long copy_from_kernel_nofault(void *to, const void *from, size_t s
 #define UACCESS_SYMBOLS BIT_ULL(SYMBOL_UACCESS_OKAY)
 #endif
 
-/* 5.4 has neither trampolines nor a dispatcher, and tells only whether an address is a program's. */
+/* 5.4 has neither trampolines nor a dispatcher, and tells only if an address is a program's. */
 #ifdef HAVE_BPF_KSYM
 #define BPF_LOOKUP_FUNCTION "bpf_ksym_find"
 #define WITHOUT_BPF_TRAMPOLINES NULL

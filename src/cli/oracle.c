@@ -2,6 +2,7 @@
 /* Moves one hardware breakpoint through the kernel. It fires only in this task. */
 #include <string.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "oracle.h"
 
@@ -20,6 +21,8 @@ bool sight_at(uint64_t address, struct sighting *sighting)
 {
 	bool hit;
 
+	if (!(address % getpagesize()) && unwinder_reads_before_code())
+		skip("with retbleed=stuff this kernel can crash at a sample at the start of a page");
 	if (!breakpoint.ring)
 		breakpoint = observe_event(breakpoint_event(address), THIS_TASK, KERNEL_STACK);
 	breakpoint.attr.bp_addr = address;

@@ -48,7 +48,7 @@ def test_case(answers, guest, kernel, case, record_property):
     stock, loaded, dry, off, unloaded = (answers[run][case] for run in RUNS)
     record_property("case", {"name": case, "stock": stock["result"], "loaded": loaded["result"],
                              "fixups": stock.get("repaired_by", [])})
-    if kernel.name == BROUGHT and stock["result"] == loaded["result"] == "skipped":
+    if kernel.name == BROUGHT and loaded["result"] == unloaded["result"] == "skipped":
         pytest.skip(loaded["reason"])
     if feature := kernel.lacks(case):
         assert stock["result"] == loaded["result"] == "skipped", "the list of kernels is outdated"

@@ -11,16 +11,18 @@ from rig.tools import newest_perf_root
 
 # The function that makes the system call has no frame.
 TRUE_STACK = ["leaf", "caller", "main"]
-INSTANCE = f"{TRACING}/instances/test"
+EVENT = "events/syscalls/sys_enter_getppid"
 
 
 def traced_stacks(guest):
     trace = guest.run(f"""
-        mkdir {INSTANCE}; trap 'rmdir {INSTANCE}' EXIT
-        echo 1 >{INSTANCE}/options/userstacktrace
-        echo 'comm == "hot-leaf"' >{INSTANCE}/events/syscalls/sys_enter_getppid/filter
-        echo 1 >{INSTANCE}/events/syscalls/sys_enter_getppid/enable
-        hot-leaf 0; cat {INSTANCE}/trace""")
+        cd {TRACING}; : >trace
+        trap 'for file in {EVENT}/{{enable,filter}} options/userstacktrace; do
+                  echo 0 >$file; done' EXIT
+        echo 1 >options/userstacktrace
+        echo 'comm == "hot-leaf"' >{EVENT}/filter
+        echo 1 >{EVENT}/enable
+        hot-leaf 0; cat trace""")
     return [named(guest, "hot-leaf", [int(word, 16) for word in re.findall(r"=> +<(\w+)>", text)])
             for text in trace.split("<user stack trace>")[1:]]
 

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections import Counter
 
 import pytest
 
@@ -44,9 +45,10 @@ def test_processor(guest, kernel, name, record_property):
 
     stacks = profile(guest)
     cut = [stack for stack in stacks if not STACK_BOTTOM.match(stack[-1])]
+    ends = Counter(stack[-1] for stack in cut)
     in_thunk = [stack for stack in stacks if re.match(entry.get("thunk", ""), stack[0])]
     record_property("figures", f"{len(answers) - len(skipped)} cases right; {len(cut)} of "
-                               f"{len(stacks)} samples cut")
+                               f"{len(stacks)} samples cut, at {dict(ends)}")
     assert in_thunk and len(cut) <= len(stacks) / 200, cut[:10]
     switch(guest, dry_run=1)
     profile(guest)

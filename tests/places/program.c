@@ -45,6 +45,7 @@ static void print_entries(void)
 {
 	printf("entries %lx %lx\n", (long)entry_of((char *)getauxval(AT_BASE)),
 	       getauxval(AT_ENTRY));
+	printf("vdso %lx\n", getauxval(AT_SYSINFO_EHDR));
 	fflush(stdout);
 	/* The destructors of the C runtime have no CFI. */
 	_exit(0);

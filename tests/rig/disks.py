@@ -32,7 +32,7 @@ class Courier:
                 if not path.is_socket() and (stat := path.lstat())}
 
     def send(self):
-        """Returns the number of the archive's records: the guest's tar would read the whole disk."""
+        """Returns the number of records, as the guest's tar would read the whole disk."""
         known, self.known = self.known, self.snapshot()
         with open(self.disk, "r+b") as file:
             with tarfile.open(fileobj=file, mode="w") as archive:

@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -113,8 +114,9 @@ class Guest:
     def shares(self):
         """QEMU's options for the root and for /work."""
         if self.courier:
-            return ["-drive", f"if=virtio,format=raw,readonly=on,file={disks.root_image(self.root)}",
-                    "-drive", f"if=virtio,format=raw,cache=unsafe,file={self.courier.disk}"]
+            disk = "if=virtio,format=raw,cache=unsafe"
+            return ["-drive", f"{disk},readonly=on,file={disks.root_image(self.root)}",
+                    "-drive", f"{disk},file={self.courier.disk}"]
         share = "local,security_model=none,multidevs=remap"
         return ["-virtfs", f"{share},mount_tag=tools,readonly=on,path={self.root}",
                 "-virtfs", f"{share},mount_tag=work,path={self.work}"]
@@ -163,8 +165,13 @@ class Guest:
         return text
 
     def answer(self, doing):
-        if not select.select([self.qemu.stdout], [], [], PATIENCE_SECONDS)[0]:
-            self.fail(f"the guest hung while {doing}")
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not select.select([self.qemu.stdout], [], [], 5)[0]:
+            # After a double fault a guest may not get as far as to reboot.
+            if b"Kernel panic" in self.console.read_bytes()[self.console_read:]:
+                self.new_log()
+            if time.monotonic() > deadline:
+                self.fail(f"the guest hung while {doing}")
         line = self.qemu.stdout.readline()
         self.log = self.new_log()
         if not line:

@@ -13,7 +13,8 @@ from .tools import tools_root
 
 KERNEL_CONTEXT = (1 << 64) - 128
 CONTEXT_MARKERS = (1 << 64) - 4095
-STACK_BOTTOM = re.compile(r"entry_SYS|asm_|ret_from_fork|\w+_startup_64|common_interrupt_return")
+STACK_BOTTOM = re.compile(r"entry_SYS|asm_|ret_from_fork|\w+_startup_64|common_interrupt_return"
+                          r"|(async_)?page_fault$|apic_timer_interrupt$|ret_from_intr|retint_user")
 # Build ids and BPF details cost seconds under emulation and change no stack.
 RECORD = "perf record --quiet --no-buildid --no-buildid-cache --no-bpf-event -o /tmp/perf.data"
 # By default bpftrace can name addresses only if it is quicker than their process's exit.

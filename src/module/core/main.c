@@ -17,7 +17,7 @@ static int __init callchain_fix_init(void)
 	int err;
 
 	/* With CONFIG_MODVERSIONS the kernel compares only what it exports. */
-	if (strcmp(init_utsname()->release, UTS_RELEASE)) {
+	if (!sysfs_streq(init_utsname()->release, UTS_RELEASE)) {
 		pr_err("not loaded: it was built for kernel " UTS_RELEASE "; rebuild it for %s\n",
 		       init_utsname()->release);
 		return -ENOEXEC;

@@ -156,6 +156,18 @@ static bool leave_probed_function(struct kernel_walk *walk, struct unwinder *cal
 	return unwinder_step(caller);
 }
 
+/* RHEL 9 and 6.2 have no ORC data for the padding before a function. */
+static bool is_in_padding(struct kernel_walk *walk)
+{
+	const struct kernel_frame *frame = &walk->unwinder.frame;
+	unsigned long function;
+
+	if (!IS_ENABLED(CONFIG_UNWINDER_ORC) || !frame->interrupted)
+		return false;
+	function = end_of_call_counter(frame->ip);
+	return function && landing_at(walk, function) == ON_ENTRY;
+}
+
 /* Below a call, ORC data describes ftrace's code. */
 static bool is_in_ftrace(const struct kernel_frame *frame)
 {
@@ -165,7 +177,7 @@ static bool is_in_ftrace(const struct kernel_frame *frame)
 
 bool probe_frames_step(struct kernel_walk *walk)
 {
-	enum { THUNK, FTRACE, KPROBE_COPY, PAST_KPROBE } place;
+	enum { THUNK, FTRACE, KPROBE_COPY, PAST_KPROBE, PADDING } place;
 	const struct kernel_frame *frame = &walk->unwinder.frame;
 	struct unwinder caller;
 
@@ -179,12 +191,15 @@ bool probe_frames_step(struct kernel_walk *walk)
 		place = KPROBE_COPY;
 	else if (is_past_kprobe(frame))
 		place = PAST_KPROBE;
+	else if (is_in_padding(walk))
+		place = PADDING;
 	else
 		return false;
 
 	caller = walk->unwinder;
 	if (place == THUNK ? leave_thunk(walk, &caller) :
 	    place == FTRACE ? leave_ftrace_code(walk, &caller) :
+	    place == PADDING ? return_from(walk, &caller, caller.frame.sp) :
 	    place == KPROBE_COPY ? leave_kprobe_copy(walk, &caller) :
 				   leave_probed_function(walk, &caller))
 		return take_step(walk, &caller, FIXUP_PROBE_FRAMES);

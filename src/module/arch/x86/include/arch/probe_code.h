@@ -13,6 +13,8 @@ struct kprobe;
 
 /* Retpolines, return thunks and the trampolines of static calls. None has a frame. */
 bool in_thunk(unsigned long ip);
+/* If the instruction at @ip counts a call and ends where a function could begin, that place. */
+unsigned long end_of_call_counter(unsigned long ip);
 /* The register that the thunk at @ip has yet to jump through, or GPR_NONE. */
 unsigned int thunk_register(unsigned long ip);
 bool in_ftrace_code(unsigned long ip);

@@ -1,0 +1,36 @@
+"""`make test KERNEL=DIR`, with Debian's unpacked packages and with what is no kernel."""
+
+import pytest
+
+from rig.brought import RELEASE_HEADER, BroughtKernel
+from rig.cache import CHECKOUT, RigError, run
+
+WHOLE = {"vmlinuz": "", f"headers/{RELEASE_HEADER}": "", "headers/Module.symvers": "",
+         "headers/.config": "CONFIG_X86_64=y\n"}
+
+
+@pytest.mark.parametrize("change, error", [
+    ({"vmlinuz": None}, "must hold one kernel image.*has none"),
+    ({"boot/vmlinuz-other": ""}, "must hold one kernel image.*vmlinuz-other"),
+    ({f"headers/{RELEASE_HEADER}": None}, "must hold one tree of headers"),
+    ({"headers/Module.symvers": None}, "lacks Module.symvers"),
+    ({"headers/.config": "CONFIG_RISCV=y\n"}, "not for x86 or arm64"),
+    ({"headers/.config": "CONFIG_ARM64=y\nCONFIG_CC_IS_CLANG=y\n"}, "built with Clang")])
+def test_unfit_directory_is_refused_with_the_cause(tmp_path, change, error):
+    for name, text in (WHOLE | change).items():
+        if text is not None:
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(text)
+    with pytest.raises(RigError, match=error):
+        BroughtKernel(tmp_path)
+
+
+@pytest.mark.kernels("6.1")
+def test_unpacked_packages_get_a_verdict(kernel):
+    said = run("make", "test", f"KERNEL={kernel.root}",
+               "CASE=uretprobe_thread or kprobe_entry or multi_entry", cwd=CHECKOUT)
+    assert said.partition("\nVerdict on ")[2].splitlines()[:5] == [
+        kernel.release, "Without the module, 2 of 4 cases are wrong.",
+        "The module repairs 2 of those.", "Faults that it repairs: uretprobe",
+        "Cases that are wrong with it: none"]
+    assert "): multi_entry\nFailed tests: none\nNo test has found a reason against" in said
