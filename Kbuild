@@ -33,7 +33,7 @@ callchain_fix-$(CONFIG_X86) += $(call in,kernel,kernel_ip.o) $(call in_arch,insn
 	kprobe_copy.o probe_code.o probe_frames.o)
 callchain_fix-$(CONFIG_X86_32) += $(call in_arch,kernel,jit_code_32.o)
 callchain_fix-$(CONFIG_X86_64) += $(call in_arch,insn,frame_rule.o path_search.o) \
-	$(call in_arch,user,user_regs.o)
+	$(call in_arch,kernel,ftrace_copy.o) $(call in_arch,user,user_regs.o)
 callchain_fix-$(and $(CONFIG_X86),$(CONFIG_UPROBES)) += $(call in_arch,user,stack_dump.o)
 
 # Cleaning has no configuration.

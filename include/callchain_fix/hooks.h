@@ -31,7 +31,7 @@ struct perf_callchain_entry *wrap_get_callchain(CALLCHAIN_PARAMETERS);
 #endif
 void wrap_callchain_kernel(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs);
 void wrap_callchain_user(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs);
-typeof(perf_get_regs_user) wrap_get_regs_user;
+extern typeof(perf_get_regs_user) wrap_get_regs_user;
 unsigned int wrap_save_user_stack(unsigned long *store, unsigned int size);
 int wrap_defer_stack(struct unwind_work *work, u64 *cookie);
 #ifdef CONFIG_X86

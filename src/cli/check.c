@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "advice.h"
+#include "call_counting.h"
 #include "module.h"
 #include "output.h"
 #include "report.h"
@@ -123,6 +124,7 @@ static void __noreturn run_in_child(char *const *patterns)
 	CPU_SET(sched_getcpu(), &here);
 	require(sched_setaffinity(0, sizeof(here), &here), "stay on one CPU");
 
+	skip_if_ftrace_crashes();
 	running_case->run(running_case->argument);
 	if (!result->stacks)
 		skip("no stack was taken");

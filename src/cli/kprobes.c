@@ -8,11 +8,11 @@
 #define A64_BTI_C 0xd503245f
 #define A64_BL 0x25
 
-void kprobe_set(uint64_t address, bool on_return)
+int kprobe_set(uint64_t address, bool on_return)
 {
 	struct perf_event_attr attr = kprobe_event(address, on_return);
 
-	event_open(&attr, THIS_TASK, on_return ? "open a kretprobe" : "open a kprobe");
+	return event_open(&attr, THIS_TASK, on_return ? "open a kretprobe" : "open a kprobe");
 }
 
 #ifdef __aarch64__

@@ -8,7 +8,7 @@
 /* A kernel function that the handler of each of these probes calls. */
 #define PROBE_HANDLER "perf_tp_event"
 
-void kprobe_set(uint64_t address, bool on_return);
+int kprobe_set(uint64_t address, bool on_return);
 
 /* These need the oracle's trigger. ftrace patches the call that ends at this address. */
 uint64_t after_patch_site(struct symbol function);

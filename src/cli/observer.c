@@ -37,6 +37,11 @@ static struct observer load(const char *program, bool only_this_task)
 	return observer;
 }
 
+struct observer observe_nothing(void)
+{
+	return load("peek", false);
+}
+
 struct observer observe_event(struct perf_event_attr attr, enum scope scope, enum side side)
 {
 	const char *program = "on_probe", *purpose = "open a probe";

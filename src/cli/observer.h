@@ -27,6 +27,8 @@ struct sighting {
 	uint64_t entry_return;
 };
 
+/* It can only peek. */
+struct observer observe_nothing(void);
 struct observer observe_event(struct perf_event_attr attr, enum scope scope, enum side side);
 /* Attaches a program of observer.bpf.c to the place that its section names. */
 struct observer observe_with(const char *program);

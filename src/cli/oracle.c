@@ -2,14 +2,14 @@
 /* Moves one hardware breakpoint through the kernel. It fires only in this task. */
 #include <string.h>
 #include <sys/ioctl.h>
-#include <unistd.h>
 
+#include "call_counting.h"
 #include "oracle.h"
 
 /* Some symbols span a whole page; their code ends where so many bytes in a row never run. */
 #define LONGEST_GAP 96
 
-static struct observer breakpoint;
+static struct observer breakpoint, reader;
 static void (*trigger)(void);
 
 void oracle_use(void (*new_trigger)(void))
@@ -21,8 +21,7 @@ bool sight_at(uint64_t address, struct sighting *sighting)
 {
 	bool hit;
 
-	if (!(address % getpagesize()) && unwinder_reads_before_code())
-		skip("with retbleed=stuff this kernel can crash at a sample at the start of a page");
+	skip_if_unwinder_crashes(address);
 	if (!breakpoint.ring)
 		breakpoint = observe_event(breakpoint_event(address), THIS_TASK, KERNEL_STACK);
 	breakpoint.attr.bp_addr = address;
@@ -82,7 +81,9 @@ struct stack callers_of(struct symbol function)
 
 uint64_t kernel_word(uint64_t address)
 {
-	return observer_peek(&breakpoint, address);
+	if (!breakpoint.object && !reader.object)
+		reader = observe_nothing();
+	return observer_peek(breakpoint.object ? &breakpoint : &reader, address);
 }
 
 bool sight_next(struct symbol code, uint64_t *at, struct sighting *sighting)

@@ -12,7 +12,6 @@
 
 /* kallsyms gives no sizes: a symbol reaches to the next one, or this far. */
 #define LAST_SYMBOL_SIZE 4096
-#define RETBLEED_STATE "/sys/devices/system/cpu/vulnerabilities/retbleed"
 
 struct ksymbol_record {
 	struct perf_event_header header;
@@ -25,7 +24,7 @@ struct ksymbol_record {
 static struct symbol *symbols;
 static size_t symbol_count, symbol_room;
 static struct ring *bpf_news;
-static bool kernel_shows_symbols, has_fragile_kprobes, looks_for_call_thunks;
+static bool kernel_shows_symbols, has_fragile_kprobes, has_call_thunk_test;
 
 struct symbol symbol_add(const char *name, uint64_t start, uint64_t size)
 {
@@ -64,7 +63,7 @@ void symbols_read_kernel(void)
 		char *name = type + strlen(" T ");
 
 		has_fragile_kprobes |= !strcmp(name, FRAGILE_KPROBES_SYMBOL "\n");
-		looks_for_call_thunks |= !strcmp(type, " T is_callthunk\n");
+		has_call_thunk_test |= !strcmp(type, " T is_callthunk\n");
 		if (!start || !strchr("tTwW", type[1]))
 			continue;
 		kernel_shows_symbols = true;
@@ -90,17 +89,9 @@ void skip_near_kprobes(void)
 		skip("this kernel can crash at a breakpoint in or above a kprobe's handler");
 }
 
-bool unwinder_reads_before_code(void)
+bool looks_for_call_thunks(void)
 {
-	FILE *file = looks_for_call_thunks ? fopen(RETBLEED_STATE, "re") : NULL;
-	char state[128] = "";
-	bool counts_calls;
-
-	if (!file)
-		return false;
-	counts_calls = fgets(state, sizeof(state), file) && strstr(state, "Stuffing");
-	fclose(file);
-	return counts_calls;
+	return has_call_thunk_test;
 }
 
 void symbols_watch_bpf(void)

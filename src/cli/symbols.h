@@ -16,8 +16,8 @@ struct symbol {
 void symbols_read_kernel(void);
 /* Where that would crash, skips a case whose breakpoints a handler or an interrupt can reach. */
 void skip_near_kprobes(void);
-/* With retbleed=stuff, that of RHEL 9 and 6.2 does, and crashes if nothing is mapped there. */
-bool unwinder_reads_before_code(void);
+/* Whether the kernel's unwinder does so where it has no data. */
+bool looks_for_call_thunks(void);
 /* From now on, learn the BPF code that this process causes to be generated. */
 void symbols_watch_bpf(void);
 struct symbol symbol_add(const char *name, uint64_t start, uint64_t size);

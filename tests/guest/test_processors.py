@@ -8,7 +8,7 @@ import pytest
 
 from rig.brought import NAME as BROUGHT
 from rig.kernels import KERNELS_DIR
-from rig.module import case_names, check, insmod_unlimited, no_walk_differs, switch
+from rig.module import SYSFS, case_names, check, insmod_unlimited, no_walk_differs, switch
 from rig.profile import RECORD, STACK_BOTTOM, kernel_stacks
 
 PROCESSORS = tomllib.loads((KERNELS_DIR / "processors.toml").read_text())
@@ -37,7 +37,11 @@ def test_processor(guest, kernel, name, record_property):
         pytest.skip("the kernel does not offer this mitigation or mode")
     assert is_on
 
-    guest.run(insmod_unlimited())
+    if kernel.name == BROUGHT and guest.attempt(insmod_unlimited()).status:
+        assert "this kernel's ftrace crashes" in guest.log
+        assert "crashes when ftrace is used" in guest.attempt("callchain-fix check fentry").stderr
+        pytest.skip("the module refuses to load, as ftrace would crash this kernel")
+    guest.run(f"test -d {SYSFS} || {insmod_unlimited()}")
     answers = check(guest, *case_names())
     assert [answer for answer in answers.values() if answer["result"] == "wrong"] == []
     skipped = [case for case, answer in answers.items() if answer["result"] == "skipped"]

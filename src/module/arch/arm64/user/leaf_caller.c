@@ -14,11 +14,11 @@
 #define CHAIN_AND_REGS (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER)
 
 /* The last chain, if it is the kernel's own. In a recursion that has x30 too, as another frame. */
-static DEFINE_PER_CPU(const struct perf_callchain_entry *, stock_chain);
+static DEFINE_PER_CPU(unsigned long, stock_chain);
 
 void leaf_caller_note(const struct perf_callchain_entry *chain, bool repaired)
 {
-	this_cpu_write(stock_chain, repaired ? NULL : chain);
+	this_cpu_write(stock_chain, repaired ? 0 : (unsigned long)chain);
 }
 
 static u64 *second_user_frame(struct perf_callchain_entry *chain)
@@ -44,7 +44,7 @@ void leaf_caller_keep_single(struct perf_sample_data *sample, const struct perf_
 		sample->regs_user.regs = task_pt_regs(current);
 	if ((attr->sample_type & (CHAIN_AND_REGS | PERF_SAMPLE_STACK_USER)) != CHAIN_AND_REGS ||
 	    !(attr->sample_regs_user & LINK_MASK) ||
-	    sample->callchain == this_cpu_read(stock_chain))
+	    (unsigned long)sample->callchain == this_cpu_read(stock_chain))
 		return;
 	regs = sample->regs_user.regs;
 	caller = second_user_frame(sample->callchain);

@@ -14,11 +14,7 @@
 /* A BPF trampoline keeps the result of a call with `mov %rax,-8(%rbp)`. */
 #define KEEP_RESULT "\x48\x89\x45\xf8"
 #define JUMP_BY_REGISTER "\xff\xe0"
-/* retbleed=stuff counts a call with `sarq $5,%gs:depth`, in the padding before the function. */
-#define SHIFT_RELATIVE "\x65\x48\xc1\x3d"
-#define SHIFT_ABSOLUTE "\x65\x48\xc1\x3c"
-#define CALL_COUNTER_SIZE 9
-#define FUNCTION_PADDING 16
+#define ENTRY_ALIGNMENT 16
 #define RETPOLINE_SIZE 32
 #define LENGTH(text) (sizeof(text) - 1)
 
@@ -42,15 +38,14 @@ bool in_thunk(unsigned long ip)
 
 unsigned long end_of_call_counter(unsigned long ip)
 {
-	const unsigned int size = -ip % FUNCTION_PADDING;
+	const unsigned int size = -ip % ENTRY_ALIGNMENT;
 	struct code_window code;
 
-	if (!IS_ENABLED(CONFIG_CALL_THUNKS) || size - CALL_COUNTER_SIZE > 1 || !is_known_text(ip) ||
-	    !read_kernel_code(&code, ip))
+	if (!IS_ENABLED(CONFIG_CALL_THUNKS) || size - RELATIVE_COUNTER_SIZE > 1 ||
+	    !is_known_text(ip) || !read_kernel_code(&code, ip))
 		return 0;
-	/* The longer form has an absolute address. */
-	return memcmp(code.bytes + CODE_BEFORE, size == CALL_COUNTER_SIZE ? SHIFT_RELATIVE :
-		      SHIFT_ABSOLUTE, LENGTH(SHIFT_RELATIVE)) ? 0 : ip + size;
+	return memcmp(code.bytes + CODE_BEFORE, size == RELATIVE_COUNTER_SIZE ? RELATIVE_COUNTER :
+		      ABSOLUTE_COUNTER, COUNTER_OPCODE_SIZE) ? 0 : ip + size;
 }
 
 unsigned int thunk_register(unsigned long ip)

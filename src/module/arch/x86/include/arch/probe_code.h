@@ -7,6 +7,11 @@
 #include <callchain_fix/symbols.h>
 
 #define PATCH_SIZE 5
+/* retbleed=stuff counts a call with `sarq $5,%gs:depth`. The absolute form is a byte longer. */
+#define RELATIVE_COUNTER "\x65\x48\xc1\x3d"
+#define ABSOLUTE_COUNTER "\x65\x48\xc1\x3c"
+#define COUNTER_OPCODE_SIZE 4
+#define RELATIVE_COUNTER_SIZE 9
 
 struct bpf_ksym;
 struct kprobe;
