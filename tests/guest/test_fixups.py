@@ -14,7 +14,7 @@ def on(kernels, *values):
     on("5.10", "duplicate_top", "tracepoint"),
     on("5.10 7.3 fp", "jit_frames", "jit_socket_filter"),
     on("5.10 7.3 fp", "uretprobe", "uretprobe_tail_call"),
-    on("5.10", "kretprobe", "kretprobe_handler"),
+    on("5.10 ubuntu-like", "kretprobe", "kretprobe_handler"),
     on("7.3 fp", "kretprobe", "graph_after_kretprobe"),
     on("5.10 7.3", "probe_frames", "kprobe_optimised"),
     on("5.10 7.3 fp", "fexit_repeat", "fexit_pending"),

@@ -24,6 +24,19 @@ def profile(guest):
     return stacks
 
 
+def assert_refused_for_ftrace(guest):
+    assert "this kernel's ftrace crashes" in guest.log
+    assert "crashes when ftrace is used" in guest.attempt("callchain-fix check fentry").stderr
+
+
+@pytest.mark.kernels("rhel-like")
+def test_ftrace_that_would_crash_is_left_alone(guest):
+    skylake = PROCESSORS["skylake"]
+    guest.reboot(f"{skylake['options']} unrelocated_ftrace=1", skylake["cpu"])
+    assert guest.attempt(insmod_unlimited()).status
+    assert_refused_for_ftrace(guest)
+
+
 @pytest.mark.kernels("amd64")
 @pytest.mark.parametrize("name", [
     pytest.param(name, marks=[pytest.mark.kernels(*entry["kernels"], BROUGHT),
@@ -38,8 +51,7 @@ def test_processor(guest, kernel, name, record_property):
     assert is_on
 
     if kernel.name == BROUGHT and guest.attempt(insmod_unlimited()).status:
-        assert "this kernel's ftrace crashes" in guest.log
-        assert "crashes when ftrace is used" in guest.attempt("callchain-fix check fentry").stderr
+        assert_refused_for_ftrace(guest)
         pytest.skip("the module refuses to load, as ftrace would crash this kernel")
     guest.run(f"test -d {SYSFS} || {insmod_unlimited()}")
     answers = check(guest, *case_names())

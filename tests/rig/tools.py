@@ -26,5 +26,11 @@ def tools_root(machine=AMD64):
                       machine.tools_suite, machine.name, BASE + list(machine.tools))
 
 
+def dkms_root(kernel):
+    """All that a host has for DKMS, for the kernel's own architecture."""
+    return guest_root(f"{kernel.key}/dkms-root", kernel.suite, kernel.architecture,
+                      BASE + ["dkms", "diffutils", "findutils", f"linux-headers-{kernel.release}"])
+
+
 def newest_perf_root():
     return guest_root("newest-perf", "trixie-backports", "amd64", BASE + ["linux-perf"])
