@@ -73,8 +73,8 @@ void frame_registers(struct registers *regs, const struct kernel_frame *frame);
 void frame_as_trap(struct pt_regs *regs, const struct kernel_frame *frame);
 /* Whether reading the kernel's @address, without faults, cannot reach a device. */
 bool is_ordinary_memory(const void *address);
-/* x86-64 only, during the load. Whether any hook would crash the host. */
-bool ftrace_would_crash(void);
+/* x86-64 only, during the load. Fails, and logs why, if a hook might crash the host. */
+int test_ftrace_copies(void);
 /* During the load, finds data that kallsyms does not list. */
 void find_unlisted_data(void);
 

@@ -68,22 +68,24 @@ static int redirect_function(struct hook *hook)
 	return 0;
 }
 
-static void hook_detach(struct hook *hook)
+static int hook_detach(struct hook *hook)
 {
 	int err;
 
 	/* 5.4 would keep a flag of this hook, and shut ftrace down when it later finds that. */
-	if (hooks_silenced().err)
-		return;
+	err = hooks_silenced().err;
+	if (err)
+		return err;
 	err = unregister_ftrace_function(&hook->ops);
 	if (err) {
 		pr_err("cannot detach from %s " ERROR_FORMAT "\n", symbol_name(hook->symbol),
 		       ERROR_VALUE(err));
-		return;
+		return err;
 	}
 	empty_filter(hook);
 	hook->attached = false;
 	hook->tested = false;
+	return 0;
 }
 
 static bool ftrace_is_off(void)
@@ -106,9 +108,14 @@ static const char *ftrace_cause(int err)
 
 struct refusal hooks_silenced(void)
 {
+	const int *shut_down = (void *)symbol_addresses[SYMBOL_FTRACE_DISABLED];
+	int err;
+
 	if (REDIRECT_PERMANENT_FLAG || !ftrace_is_off())
 		return (struct refusal){};
-	return (struct refusal){ -EBUSY, ftrace_cause(-EBUSY) };
+	/* When ftrace shuts itself down, it also clears ftrace_enabled, for good. */
+	err = shut_down && READ_ONCE(*shut_down) ? -ENODEV : -EBUSY;
+	return (struct refusal){ err, ftrace_cause(err) };
 }
 
 struct refusal hook_attach(enum hook_id id)
@@ -148,11 +155,10 @@ void hooks_detach_all_but(unsigned long keep)
 
 static void detach_silenced(struct hook *hook)
 {
-	if (hooks_silenced().err)
-		pr_warn("cannot unload until kernel.ftrace_enabled is 1 again\n");
-	while (hooks_silenced().err)
+	while (hook_detach(hook) == -EBUSY) {
+		pr_warn_once("cannot unload until kernel.ftrace_enabled is 1 again\n");
 		schedule_timeout_idle(HZ / 4);
-	hook_detach(hook);
+	}
 }
 
 /* Call after detaching every hook. When it returns, no CPU runs a wrapper or can reach one. */

@@ -30,10 +30,9 @@ static int __init callchain_fix_init(void)
 	err = symbols_init();
 	if (err)
 		return err;
-	if (IS_ENABLED(CONFIG_X86_64) && ftrace_would_crash()) {
-		pr_err("not loaded: with retbleed=stuff this kernel's ftrace crashes; update it\n");
-		return -EOPNOTSUPP;
-	}
+	err = IS_ENABLED(CONFIG_X86_64) ? test_ftrace_copies() : 0;
+	if (err)
+		return err;
 	kernel_walk_init();
 
 	err = workspaces_init();

@@ -51,6 +51,7 @@ static const struct symbol symbols[SYMBOL_COUNT] = {
 	[SYMBOL_FTRACE_LOCATION] = { { "ftrace_location" }, CALLED_BY(call_ftrace_location) },
 	[SYMBOL_EXTENT] = { { "kallsyms_lookup_size_offset" }, CALLED_BY(call_symbol_extent) },
 	[SYMBOL_FTRACE_ENABLED] = { { "ftrace_enabled" } },
+	[SYMBOL_FTRACE_DISABLED] = { { "ftrace_disabled" } },
 	[SYMBOL_GET_CALLCHAIN] = {
 		{ "get_perf_callchain" }, CALLED_BY(stock_get_callchain), .wrapped = true },
 	[SYMBOL_CALLCHAIN_KERNEL] = {

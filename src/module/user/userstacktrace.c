@@ -30,6 +30,9 @@ unsigned int userstacktrace_save(unsigned long *store, unsigned int size,
 	/* tracefs's walk takes every process for one of the kernel's width. */
 	if (context->repaired || user_word_size(regs) != sizeof(long))
 		fixup_repaired(context, FIXUP_USERSTACKTRACE);
+	/* Without user_caller this was perf's walk, which unlike tracefs's follows bp below sp. */
+	else if (!fixup_on(context, FIXUP_USER_CALLER))
+		return 0;
 	if (context->mode != MODE_REPAIR)
 		return 0;
 	for (i = 0; i < chain.entry->nr; i++)

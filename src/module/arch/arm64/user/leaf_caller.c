@@ -14,11 +14,17 @@
 #define CHAIN_AND_REGS (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER)
 
 /* The last chain, if it is the kernel's own. In a recursion that has x30 too, as another frame. */
-static DEFINE_PER_CPU(unsigned long, stock_chain);
+static DEFINE_PER_CPU(unsigned long, stock_chains[PERF_NR_CONTEXTS]);
+
+/* An interrupt may take a sample of its own between another's walk and its output. */
+static unsigned int context_index(void)
+{
+	return in_nmi() ? 3 : hardirq_count() ? 2 : !!in_serving_softirq();
+}
 
 void leaf_caller_note(const struct perf_callchain_entry *chain, bool repaired)
 {
-	this_cpu_write(stock_chain, repaired ? 0 : (unsigned long)chain);
+	this_cpu_write(stock_chains[context_index()], repaired ? 0 : (unsigned long)chain);
 }
 
 static u64 *second_user_frame(struct perf_callchain_entry *chain)
@@ -44,7 +50,7 @@ void leaf_caller_keep_single(struct perf_sample_data *sample, const struct perf_
 		sample->regs_user.regs = task_pt_regs(current);
 	if ((attr->sample_type & (CHAIN_AND_REGS | PERF_SAMPLE_STACK_USER)) != CHAIN_AND_REGS ||
 	    !(attr->sample_regs_user & LINK_MASK) ||
-	    (unsigned long)sample->callchain == this_cpu_read(stock_chain))
+	    (unsigned long)sample->callchain == this_cpu_read(stock_chains[context_index()]))
 		return;
 	regs = sample->regs_user.regs;
 	caller = second_user_frame(sample->callchain);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * With retbleed=stuff, ftrace's code counts calls at an address that is relative to itself. RHEL
- * 10.0 copies that code into each trampoline as it is, and crashes at the first traced call.
+ * With retbleed=stuff, ftrace's code counts calls at an address that is relative to itself. Some
+ * kernels copy that code into each trampoline as it is, and crash at the first traced call.
  */
 #include <arch/machine.h>
 #include <arch/probe_code.h>
@@ -31,24 +31,34 @@ static void never_called(unsigned long ip, unsigned long parent_ip, struct ftrac
 {
 }
 
-bool __init ftrace_would_crash(void)
+int __init test_ftrace_copies(void)
 {
 	static struct ftrace_ops ops = { .func = never_called };
 	static char function[] __initdata = "get_perf_callchain";
 	const unsigned long original = symbol_addresses[SYMBOL_FTRACE_CALLER];
 	const unsigned long counter = original ? counter_of(original) : 0;
-	bool is_sound = false;
+	int err;
 
 	if (!IS_ENABLED(CONFIG_CALL_THUNKS) || !counter)
-		return false;
+		return 0;
 	/* The two filters leave no function, so the trampoline is made and never runs. */
-	if (!ftrace_set_filter(&ops, function, strlen(function), 1) &&
-	    !ftrace_set_notrace(&ops, function, strlen(function), 1) &&
-	    !register_ftrace_function(&ops)) {
-		is_sound = !ops.trampoline || counter_of(ops.trampoline) == counter;
+	err = ftrace_set_filter(&ops, function, strlen(function), 1) ?:
+	      ftrace_set_notrace(&ops, function, strlen(function), 1) ?:
+	      register_ftrace_function(&ops);
+	if (!err) {
+		if (!ops.trampoline)
+			err = -ENOMEM;
+		else if (counter_of(ops.trampoline) != counter)
+			err = -EOPNOTSUPP;
 		unregister_ftrace_function(&ops);
 	}
 	ftrace_set_filter(&ops, NULL, 0, 1);
 	ftrace_set_notrace(&ops, NULL, 0, 1);
-	return !is_sound;
+
+	if (err == -EOPNOTSUPP)
+		pr_err("not loaded: with retbleed=stuff this kernel's ftrace crashes; update it\n");
+	else if (err)
+		pr_err("not loaded: cannot make an ftrace trampoline " ERROR_FORMAT "\n",
+		       ERROR_VALUE(err));
+	return err;
 }
