@@ -20,6 +20,7 @@ $(subjects)/%32: tests/programs/%.c $(sampler)
 	$(build_subject)
 
 $(subjects)/hot-leaf: subject_flags := -momit-leaf-frame-pointer -fno-pie -no-pie
+$(subjects)/low-record: subject_flags := -fno-pie -no-pie
 $(subjects)/newborn $(subjects)/newborn32: subject_flags := $(packed)
 $(subjects)/retpoline $(subjects)/retpoline32: subject_flags := $(packed) -mindirect-branch=thunk \
 	-fcf-protection=none -Itests/workloads
@@ -36,4 +37,5 @@ $(subjects)/crossings: tests/workloads/crossings.go tests/truth.mk
 	GOCACHE=$(CURDIR)/build/go CGO_ENABLED=1 go build -o $@ $<
 
 test-programs: $(addprefix $(subjects)/,getppid getppid32 probed-nop newborn newborn32 retpoline \
-	retpoline32 forged forged32 own-caller watched astray hot-leaf stop-oracle unreadable crossings)
+	retpoline32 forged forged32 own-caller watched astray hot-leaf low-record stop-oracle unreadable \
+	crossings)

@@ -14,16 +14,16 @@ TRUE_STACK = ["leaf", "caller", "main"]
 EVENT = "events/syscalls/sys_enter_getppid"
 
 
-def traced_stacks(guest):
+def traced_stacks(guest, program="hot-leaf"):
     trace = guest.run(f"""
         cd {TRACING}; : >trace
         trap 'for file in {EVENT}/{{enable,filter}} options/userstacktrace; do
                   echo 0 >$file; done' EXIT
         echo 1 >options/userstacktrace
-        echo 'comm == "hot-leaf"' >{EVENT}/filter
+        echo 'comm == "{program}"' >{EVENT}/filter
         echo 1 >{EVENT}/enable
-        hot-leaf 0; cat trace""")
-    return [named(guest, "hot-leaf", [int(word, 16) for word in re.findall(r"=> +<(\w+)>", text)])
+        {program} 0; cat trace""")
+    return [named(guest, program, [int(word, 16) for word in re.findall(r"=> +<(\w+)>", text)])
             for text in trace.split("<user stack trace>")[1:]]
 
 
@@ -45,6 +45,16 @@ def test_userstacktrace(guest, kernel):
         switch(guest, **setting)
         assert traced_stacks(guest) == [stock]
     assert read(guest, "repaired")["userstacktrace"] == 3
+
+
+@pytest.mark.kernels("6.1", "7.3")
+@pytest.mark.parametrize("user_caller", [0, 1])
+def test_userstacktrace_takes_no_data_for_a_frame(guest, user_caller):
+    install(guest, "low-record")
+    assert traced_stacks(guest, "low-record") == [["main"]]
+    guest.run(insmod(user_caller=user_caller))
+    [loaded] = traced_stacks(guest, "low-record")
+    assert loaded[0] == "main" and "0x1234" not in loaded
 
 
 def deferred_stacks(guest):
