@@ -39,6 +39,7 @@ def comparable(answer):
     return answer | {"seen": len(right_frames), "true": len(answer.get("true", []))}
 
 
+@pytest.mark.slow_on("legacy")
 @pytest.mark.parametrize("case", case_names())
 def test_case(answers, guest, kernel, case, record_property):
     if case in kernel.warns:
@@ -74,11 +75,21 @@ def test_case(answers, guest, kernel, case, record_property):
         assert stock["repaired_by"] and set(stock["repaired_by"]) <= set(FIXUPS)
 
 
+@pytest.mark.kernels("legacy")
+def test_sanitizers_find_nothing_in_the_cases(guest, kernel):
+    """One of the five runs, which is all that the time of CI allows under KASAN."""
+    guest.run(insmod())
+    found = check(guest, *case_names())
+    assert {case: answer["result"] for case, answer in found.items()} == {
+        case: "skipped" if kernel.lacks(case) else "right" for case in case_names()}
+
+
 def test_cases_of_user_caller_need_no_other_source_of_rules(guest):
     guest.run(insmod(frameless=0, unwind_tables=0))
     assert "0 wrong, 0 skipped" in guest.run("callchain-fix check user_caller")
 
 
+@pytest.mark.slow_on("legacy")
 def test_dry_run_of_the_cases_finds_no_difference(answers, guest, kernel):
     compared, mismatched = answers["compared"]
     assert mismatched == 0 < compared

@@ -14,7 +14,6 @@ pytestmark = pytest.mark.kernels("5.10", "6.1", "6.12", "7.3")
 # Between them they need every hook, and some are wrong on every stock kernel.
 CASES = ["tracepoint", "syscall_enter", "jit_classic_helper", "uretprobe_tail_call",
          "user_regs_32", "stack_dump_32"]
-ACTIVE = [name for name in FIXUPS if name != "kernel_caller"]
 USER_WALK_FIXUPS = ["uretprobe", "user_caller", "signal_frames", "uprobe_step", "frameless",
                     "unwind_tables"]
 BYSTANDER = "__set_task_comm"
@@ -26,8 +25,13 @@ def in_state(guest, state):
     return [name for name, value in read(guest, "state").items() if value == state]
 
 
+def assert_all_are_active(guest):
+    idle = ["kernel_caller"] + ["deferred_user"] * (not guest.kernel.has("UNWIND_USER"))
+    assert in_state(guest, "active") == [name for name in FIXUPS if name not in idle]
+
+
 def assert_module_works(guest):
-    assert in_state(guest, "active") == ACTIVE
+    assert_all_are_active(guest)
     found = check(guest, *CASES)
     assert {case["result"] for case in found.values()} == {"right"}, found
 
@@ -181,7 +185,7 @@ def test_lockdown(guest):
         echo confidentiality >/sys/kernel/security/lockdown""")
     try:
         switch(guest, **only(*FIXUPS))
-        assert in_state(guest, "active") == ACTIVE
+        assert_all_are_active(guest)
         guest.run("rmmod callchain_fix")
         assert guest.attempt(insmod()).status
         assert "unsigned module loading is restricted" in guest.log

@@ -4,8 +4,8 @@ import pytest
 
 from rig.cache import run
 from rig.faults import LOADING_STEPS, fail_each_call, large_blocks, sabotage
-from rig.module import (WRAPPED, check, hooked, insmod, only, read, set_max_stack, switch, total,
-                        verdict)
+from rig.module import (all_wrapped, check, hooked, insmod, only, read, set_max_stack, switch,
+                        total, verdict)
 from rig.profile import RECORD, kernel_stacks
 
 pytestmark = pytest.mark.kernels("5.10", "7.3")
@@ -32,7 +32,7 @@ def test_failed_step_of_loading_leaves_nothing(guest, step):
     caches = 4 * (step == "kvmalloc_node")
     assert [loaded for loaded, _ in single] == [is_hook] * (len(single) - caches) + [True] * caches
     if is_hook:
-        assert len(single) == len(WRAPPED)
+        assert len(single) == len(all_wrapped(guest.kernel))
 
 
 @pytest.mark.slow_on("5.10")
@@ -51,7 +51,7 @@ def test_text_stays_if_a_hook_cannot_be_removed(guest):
         until busybox dmesg | grep 'stays in memory'; do sleep 0.2; done""")
     assert "cannot detach from perf_callchain_user (-ENODEV)" in guest.log
     assert verdict(guest, "uretprobe_tail_call") == "wrong"
-    assert set(WRAPPED) <= hooked(guest)
+    assert all_wrapped(guest.kernel) <= hooked(guest)
     assert guest.run("cat /sys/module/callchain_fix/initstate") == "going\n"
     guest.reboot()
 
@@ -71,7 +71,7 @@ def test_hook_that_never_fires_is_refused(guest, kernel, function, fixups):
     guest.run("insmod /work/misled.ko")
     reason = f"{bystander} is not called when perf takes a sample; it may have been inlined"
     assert unsupported(guest) == {name: f"{reason} (-ENODATA)" for name in fixups}
-    assert hooked(guest) == set(WRAPPED) - {function}
+    assert hooked(guest) == all_wrapped(kernel) - {function}
     assert verdict(guest, "stack_dump_32") == "right"
 
 

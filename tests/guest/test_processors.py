@@ -40,7 +40,7 @@ def test_ftrace_that_would_crash_is_left_alone(guest):
 @pytest.mark.kernels("amd64")
 @pytest.mark.parametrize("name", [
     pytest.param(name, marks=[pytest.mark.kernels(*entry["kernels"], BROUGHT),
-                              pytest.mark.slow_on("5.10", *["7.3"] * (name != "milan"))])
+                              pytest.mark.slow_on("5.10", "7.3")])
     for name, entry in PROCESSORS.items()])
 def test_processor(guest, kernel, name, record_property):
     entry = PROCESSORS[name]

@@ -57,6 +57,7 @@ def test_link_to_another_kernels_module_is_replaced(system, kernel):
         xzcat -f $module >/lib/modules/older/extra/callchain_fix.ko
         dkms unbuild callchain_fix/{version()} -k {kernel.release}
         ln -s /lib/modules/older/extra/callchain_fix.ko {modules}/weak-updates
+        depmod {kernel.release}
         dkms autoinstall --kernelver {kernel.release}""")
     assert "/updates/dkms/" in system.run(f"modinfo -k {kernel.release} -n callchain_fix")
     assert system.run(f"ls {modules}/weak-updates") == ""

@@ -91,6 +91,12 @@ def no_walk_differs(guest):
     return total(guest, "mismatched") == 0 < total(guest, "compared")
 
 
+def all_wrapped(kernel):
+    """With the functions that perf's ordinary samples do not pass."""
+    return {*WRAPPED, "stack_trace_save_user",
+            *["unwind_deferred_request"] * kernel.has("UNWIND_USER")}
+
+
 def hooked(guest):
     listing = guest.run(f"cat {TRACING}/enabled_functions")
     return set(re.findall(r"^(\w+) \(", listing, re.M))
