@@ -35,7 +35,7 @@ def load(guest):
     await_tables(guest)
 
 
-@pytest.mark.slow_on("5.10")
+@pytest.mark.slow_on("5.10", "legacy")
 def test_perf_names_the_caller_once(guest, kernel):
     install(guest, "hot-leaf")
     record(guest)

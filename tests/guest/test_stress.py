@@ -7,6 +7,7 @@ from rig.module import set_max_stack
 from rig.stress import SOURCES, boot_options, stress_round
 
 
+@pytest.mark.slow_on("5.10", "6.1-i386")
 def test_short_stress(guest, kernel):
     guest.reboot(boot_options(kernel))
     totals = stress_round(guest, seed=1, max_stack=127, loads=2, toggles=20, stacks=2000,

@@ -115,6 +115,7 @@ def test_nothing_is_read_without_a_profiler(guest):
     assert names(guest) == known != []
 
 
+@pytest.mark.slow_on("legacy")
 def test_least_recently_used_table_goes_first(guest):
     guest.run(insmod_without_scans(table_memory=1))
     old, new = copies(guest, "large", "old", 5), copies(guest, "large", "new", 5)

@@ -48,6 +48,7 @@ def test_install_and_remove(system, kernel):
     assert [path for path in system.traces() if not path.startswith("/usr/src/")] == []
 
 
+@pytest.mark.slow_on("7.3")
 def test_link_to_another_kernels_module_is_replaced(system, kernel):
     """As RHEL's weak-modules leaves it, with the same version."""
     modules = f"/lib/modules/{kernel.release}"
