@@ -44,5 +44,8 @@ def test_running_bpftrace_gets_repaired_stacks(guest, kernel):
     stock_kernel, stock_user, *_, loaded_kernel, loaded_user = stacks
     assert stock_user != TRUE_CALLERS
     assert loaded_user == TRUE_CALLERS
-    assert (stock_kernel == ["__set_task_comm"] * 2) == kernel.gets_wrong("tracepoint")
-    assert loaded_kernel[0] == "__set_task_comm" and "sys_prctl" in loaded_kernel[1]
+    # Without static calls, a tracepoint calls its probes from a function of its own.
+    iterator = [] if kernel.has("HAVE_STATIC_CALL") else ["__traceiter_task_rename"]
+    top, caller, *_ = *iterator, "__set_task_comm", "sys_prctl"
+    assert (stock_kernel == [top] * 2) == kernel.gets_wrong("tracepoint")
+    assert loaded_kernel[0] == top and caller in loaded_kernel[1]

@@ -41,7 +41,8 @@ def test_native_dkms_installs_a_module_that_repairs(guest, kernel):
         {modprobe(guest, "overlay")}
         for part in usr var; do
             mkdir $part $part.work
-            mount -t overlay -o lowerdir=/$part,upperdir=$part,workdir=$part.work overlay /$part
+            busybox mount -t overlay -o lowerdir=/$part,upperdir=$part,workdir=$part.work \\
+                overlay /$part
         done
         depmod
         (dkms install /work/clone && echo 0 >status || echo $? >status) >log 2>&1 &""")
