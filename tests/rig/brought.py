@@ -52,7 +52,9 @@ class BroughtKernel(Kernel):
             raise RigError(f"KERNEL={directory} was built with Clang, and the tests use GCC")
         self.own_gcc = int(self.options.get("GCC_VERSION", 0)) // 10000
         self.gcc = min(max(self.own_gcc, min(SUITES)), max(SUITES))
-        super().__init__(NAME, SUITES[self.gcc], "", architectures[0])
+        # From some release on, the ORC unwinder warns in the graph tracer's trampoline.
+        super().__init__(NAME, SUITES[self.gcc], "", architectures[0],
+                         warns=["graph_trampoline"] if self.has("UNWINDER_ORC") else [])
 
     @cached_property
     def key(self):
