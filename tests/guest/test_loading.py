@@ -39,8 +39,7 @@ def test_load_says_what_is_active(guest, kernel, record_property):
     idle = idle_fixups(guest, kernel)
     guest.run(insmod())
     log = guest.log
-    record_property("idle", [f"{name}, as {why}" for name, why in read(guest, "reason").items()
-                             if why])
+    record_property("idle", {name: why for name, why in read(guest, "reason").items() if why})
     assert re.findall(r"callchain_fix: (?!loading out|module verif)(.*?)\r", log) == [
         f"version {version()} loaded, active: "
         + " ".join(name for name in FIXUPS if name not in idle)]

@@ -16,8 +16,12 @@ def of(kernel, stats):
     reports = [report for outcome in ("passed", "failed", "skipped")
                for report in stats.get(outcome, [])]
     cases = [case for report in reports if (case := dict(report.user_properties).get("case"))]
-    idle = [line for report in reports for line in dict(report.user_properties).get("idle", [])]
+    idle = {name: why for report in reports
+            for name, why in dict(report.user_properties).get("idle", {}).items()}
     wrong = [case for case in cases if case["stock"] == "wrong"]
+    # A case names every fixup that may be needed for it, on any kernel.
+    repairing = {fixup for case in wrong if case["loaded"] == "right"
+                 for fixup in case["fixups"]} - set(idle)
     skipped = defaultdict(list)
     for report in stats.get("skipped", []):
         name = dict(report.user_properties).get("case", {}).get("name", report.head_line)
@@ -28,11 +32,10 @@ def of(kernel, stats):
         f"\nVerdict on {kernel.release}",
         f"Without the module, {len(wrong)} of {len(cases)} cases are wrong.",
         f"The module repairs {sum(case['loaded'] == 'right' for case in wrong)} of those.",
-        paragraph("Faults that it repairs", sorted({
-            fixup for case in wrong if case["loaded"] == "right" for fixup in case["fixups"]})),
+        paragraph("Faults that it repairs", sorted(repairing)),
         paragraph("Cases that are wrong with it",
                   [case["name"] for case in cases if case["loaded"] == "wrong"]),
-        *(f"Idle: {line}" for line in idle),
+        *(f"Idle: {name}, as {why}" for name, why in idle.items()),
         *(paragraph(f"Skipped ({why})", names) for why, names in skipped.items()),
         paragraph("Failed tests", failed),
         "Do not load the module on this kernel." if failed else
