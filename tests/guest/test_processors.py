@@ -57,7 +57,9 @@ def test_processor(guest, kernel, name, record_property):
     answers = check(guest, *case_names())
     assert [answer for answer in answers.values() if answer["result"] == "wrong"] == []
     skipped = [case for case, answer in answers.items() if answer["result"] == "skipped"]
-    assert kernel.name == BROUGHT or all(map(kernel.lacks, skipped)), [answers[c] for c in skipped]
+    if kernel.name != BROUGHT:
+        assert [case for case in skipped if not kernel.lacks(case)] == (
+            ["kprobe_optimised"] if kernel.name in entry.get("no_optprobes", []) else [])
 
     stacks = profile(guest)
     cut = [stack for stack in stacks if not STACK_BOTTOM.match(stack[-1])]
