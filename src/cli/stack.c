@@ -153,6 +153,16 @@ static void diagnose(struct stack seen, const struct stack *truth)
 		seen = without_top(seen);
 		limit--;
 	}
+	/* 6.18 drops the top frame at kprobe.multi, and not the caller that these cases seek. */
+	if (!strcmp(running_case->fixup, "kernel_caller") && seen.count < MAX_FRAMES &&
+	    !fits(&seen, truth, 0)) {
+		struct stack filled = push(truth->frames[0], seen);
+
+		if (agrees(&filled, truth, limit + 1)) {
+			blame("kernel_ip");
+			return;
+		}
+	}
 	while (kernel && explain_gap(&seen, truth))
 		;
 	if (agrees(&seen, truth, limit))

@@ -20,6 +20,7 @@ def answers(booted, kernel, request):
     quiet = [case for case in picked if case not in kernel.warns]
     found = {"stock": check(booted, *quiet)}
     booted.run(insmod())
+    found["state"] = read(booted, "state")
     found["loaded"] = check(booted, *picked)
     switch(booted, dry_run=1)
     found["dry"] = check(booted, *quiet)
@@ -72,7 +73,8 @@ def test_case(answers, guest, kernel, case, record_property):
     if stock["result"] == "wrong":
         assert stock["seen"] != stock["true"]
         assert case not in ("fentry", "fexit") or stock["true"][0].startswith("bpf_prog_")
-        assert stock["repaired_by"] and set(stock["repaired_by"]) <= set(FIXUPS)
+        assert set(stock["repaired_by"]) <= set(FIXUPS)
+        assert "active" in (answers["state"][fixup] for fixup in stock["repaired_by"])
 
 
 @pytest.mark.kernels("legacy")
