@@ -16,7 +16,8 @@ module:
 
 include src/cli/cli.mk
 include scripts/packaging/packaging.mk
-include tests/programs.mk
+# A package's source has no tests.
+-include tests/programs.mk
 
 cli: $(CLI)
 

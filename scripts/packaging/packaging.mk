@@ -41,8 +41,7 @@ uninstall:
 	rm -rf "$(DESTDIR)$(PREFIX)/share/doc/callchain-fix"
 
 # A package is built in a copy, so that its flags do not mix with those of build/.
-package_inputs = Makefile LICENSE README.md docs src/cli tests/programs.mk $(packaging) \
-	$(module_files)
+package_inputs = Makefile LICENSE README.md docs src/cli $(packaging) $(module_files)
 package_date = LC_ALL=C date -u -d @$${SOURCE_DATE_EPOCH:-$$(date +%s)}
 
 deb rpm: export MAINTAINER := $(MAINTAINER)
