@@ -57,7 +57,7 @@ def test_make_install(builder):
     builder.run(f"make -C old install KVER={release}")
     with pytest.raises(RigError, match="Kernel 6.1.0-0 has no headers.*Nothing was changed"):
         builder.run("make -C clone install KVER=6.1.0-0")
-    builder.run("cp -a clone broken; echo fault >>broken/src/module/main.c")
+    builder.run("cp -a clone broken; echo fault >>broken/src/module/core/main.c")
     with pytest.raises(RigError, match="does not build.*Nothing was changed"):
         builder.run(f"make -C broken install KVER={release}")
     assert installed_versions(builder) == {release: OLD_VERSION}
