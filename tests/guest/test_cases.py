@@ -44,7 +44,9 @@ def comparable(answer):
 @pytest.mark.parametrize("case", case_names())
 def test_case(answers, guest, kernel, case, record_property):
     if case in kernel.warns:
-        assert answers["loaded"][case]["result"] == "right", answers["loaded"][case]
+        loaded = answers["loaded"][case]
+        record_property("case", {"name": case, "stock": None, "loaded": loaded["result"]})
+        assert loaded["result"] == "right", loaded
         return
 
     stock, loaded, dry, off, unloaded = (answers[run][case] for run in RUNS)

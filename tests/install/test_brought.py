@@ -45,6 +45,14 @@ def test_idle_fixup_gets_no_credit():
     assert "Faults that it repairs: probe_frames" in said and "Idle: kernel_caller, as ORC" in said
 
 
+def test_case_that_runs_only_with_the_module_can_be_named_as_wrong():
+    case = {"name": "graph_trampoline", "stock": None, "loaded": "wrong"}
+    report = SimpleNamespace(user_properties={"case": case}, head_line="test_case")
+    said = verdict.of(SimpleNamespace(release="6.18"), {"failed": [report]}).splitlines()
+    assert "Without the module, 0 of 0 cases are wrong." in said
+    assert "Cases that are wrong with it: graph_trampoline" in said
+
+
 @pytest.mark.kernels("6.1")
 def test_unpacked_packages_get_a_verdict(kernel):
     said = run("make", "test", f"KERNEL={kernel.root}",

@@ -18,6 +18,7 @@ def of(kernel, stats):
     cases = [case for report in reports if (case := dict(report.user_properties).get("case"))]
     idle = {name: why for report in reports
             for name, why in dict(report.user_properties).get("idle", {}).items()}
+    tried_stock = [case for case in cases if case["stock"]]
     wrong = [case for case in cases if case["stock"] == "wrong"]
     # A case names every fixup that may be needed for it, on any kernel.
     repairing = {fixup for case in wrong if case["loaded"] == "right"
@@ -30,7 +31,7 @@ def of(kernel, stats):
               for report in stats.get(outcome, [])]
     return "\n".join([
         f"\nVerdict on {kernel.release}",
-        f"Without the module, {len(wrong)} of {len(cases)} cases are wrong.",
+        f"Without the module, {len(wrong)} of {len(tried_stock)} cases are wrong.",
         f"The module repairs {sum(case['loaded'] == 'right' for case in wrong)} of those.",
         paragraph("Faults that it repairs", sorted(repairing)),
         paragraph("Cases that are wrong with it",
