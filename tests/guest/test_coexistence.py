@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import pytest
 
 from rig.faults import sabotage
-from rig.module import (FIXUPS, TRACING, WRAPPED, check, hooked, insmod, only, read, switch,
-                        verdict)
+from rig.module import (FIXUPS, TRACING, WRAPPED, check, hooked, idle_fixups, insmod, only, read,
+                        switch, verdict)
 
 pytestmark = pytest.mark.kernels("5.10", "6.1", "6.12", "7.3")
 
@@ -26,7 +26,7 @@ def in_state(guest, state):
 
 
 def assert_all_are_active(guest):
-    idle = ["kernel_caller"] + ["deferred_user"] * (not guest.kernel.has("UNWIND_USER"))
+    idle = idle_fixups(guest)
     assert in_state(guest, "active") == [name for name in FIXUPS if name not in idle]
 
 

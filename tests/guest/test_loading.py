@@ -7,27 +7,8 @@ import pytest
 
 from rig.cache import RigError
 from rig.checkout import version
-from rig.module import (FIXUPS, PARAMETERS, SYSFS, hooked, insmod,
+from rig.module import (FIXUPS, PARAMETERS, SYSFS, hooked, idle_fixups, insmod,
                         no_walk_differs, only, read, switch, verdict)
-
-
-def idle_fixups(guest, kernel):
-    """Each with its state and its reason, by the kernel's configuration and symbols."""
-    def lacks(symbol):
-        return guest.attempt(f"grep -qw {symbol} /proc/kallsyms").status
-
-    idle = dict(kernel.machine.idle_fixups)
-    options = {"userstacktrace": "USER_STACKTRACE_SUPPORT"}
-    if kernel.architecture == "amd64":
-        options["kernel_caller"] = "UNWINDER_FRAME_POINTER"
-    for name, option in options.items():
-        if not kernel.has(option):
-            idle[name] = "not-needed", f"the kernel lacks CONFIG_{option}"
-    if lacks("perf_unwind_deferred_callback") or not kernel.has("UNWIND_USER"):
-        idle["deferred_user"] = "not-needed", "this kernel defers no user stack"
-    if lacks("bpf_ksym_add"):
-        idle["fexit_repeat"] = "not-needed", "this kernel has no fexit"
-    return idle
 
 
 def helpers_of_user_walk(kernel):
@@ -36,7 +17,7 @@ def helpers_of_user_walk(kernel):
 
 
 def test_load_says_what_is_active(guest, kernel, record_property):
-    idle = idle_fixups(guest, kernel)
+    idle = idle_fixups(guest)
     guest.run(insmod())
     log = guest.log
     record_property("idle", {name: why for name, why in read(guest, "reason").items() if why})

@@ -151,3 +151,23 @@ def check(guest, *cases):
 def verdict(guest, case):
     case = guest.kernel.machine.native_case(case)
     return check(guest, case)[case]["result"]
+
+
+def idle_fixups(guest):
+    """Each with its state and its reason, by the kernel's configuration and symbols."""
+    def lacks(symbol):
+        return guest.attempt(f"grep -qw {symbol} /proc/kallsyms").status
+
+    kernel = guest.kernel
+    idle = dict(kernel.machine.idle_fixups)
+    options = {"userstacktrace": "USER_STACKTRACE_SUPPORT"}
+    if kernel.architecture == "amd64":
+        options["kernel_caller"] = "UNWINDER_FRAME_POINTER"
+    for name, option in options.items():
+        if not kernel.has(option):
+            idle[name] = "not-needed", f"the kernel lacks CONFIG_{option}"
+    if lacks("perf_unwind_deferred_callback") or not kernel.has("UNWIND_USER"):
+        idle["deferred_user"] = "not-needed", "this kernel defers no user stack"
+    if lacks("bpf_ksym_add"):
+        idle["fexit_repeat"] = "not-needed", "this kernel has no fexit"
+    return idle
