@@ -155,21 +155,20 @@ def test_reclaim_takes_tables_and_samples_bring_them_back(guest):
 
 
 @on_one
-def test_memory_pressure_takes_the_least_recently_used(guest):
-    guest.reboot("mem=256M")
-    install_places(guest)
-    guest.run(f"mkdir files; {insmod_without_scans()}")
+def test_reclaim_takes_the_least_recently_used(guest):
+    guest.run(insmod_without_scans())
     paths = copies(guest, "large", "pressed", 30)
     visit(guest, *paths)
     guest.run(f"sleep {USE_GRAIN_SECONDS}")
     visit(guest, paths[0])
     assert counters(guest)["evicted"] == 0
-    # The page cache fills the memory.
+    # Light reclaim asks nothing of so small a cache, and thorough reclaim asks for all of it. So
+    # the shrinker finds its lock taken after two batches.
     guest.run(f"""
-        for file in $(busybox find /usr -type f -size +2048k); do
-            cat $file >/dev/null
-            (($(<{TABLES}/evicted) < 5)) || break
-        done""")
+        {sabotage("mutex_trylock", 0)} spared=2
+        mkdir files/cgroup; busybox mount -t cgroup2 none files/cgroup
+        ! echo 2G >files/cgroup/memory.reclaim
+        busybox umount files/cgroup""")
     by_use = [*paths[1:], paths[0]]
     kept = with_tables(guest, by_use)
     assert 0 < len(kept) < len(paths) and kept == by_use[-len(kept):]

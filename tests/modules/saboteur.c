@@ -1,15 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Makes a kernel function return `result` to callchain_fix: at its `nth` call, or at all. */
+/*
+ * Makes a kernel function return `result` to callchain_fix: at its `nth` call, or at all calls but
+ * the first `spared`.
+ */
 #include <linux/kallsyms.h>
 #include <linux/kprobes.h>
 #include <linux/module.h>
 
 static char *function;
 static long result;
-static unsigned int nth, calls;
+static unsigned int nth, spared, calls;
 module_param(function, charp, 0444);
 module_param(result, long, 0444);
 module_param(nth, uint, 0644);
+module_param(spared, uint, 0444);
 module_param(calls, uint, 0644);
 
 static long fail(void)
@@ -25,7 +29,7 @@ static int divert(struct kprobe *probe, struct pt_regs *regs)
 	if (caller < MODULES_VADDR)
 		return 0;
 	sprint_symbol(name, caller);
-	if (!strstr(name, "[callchain_fix") || (++calls != nth && nth))
+	if (!strstr(name, "[callchain_fix") || (++calls != nth && nth) || calls <= spared)
 		return 0;
 	regs->ip = (unsigned long)fail;
 	return 1;
