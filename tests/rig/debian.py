@@ -84,7 +84,9 @@ def run_in_root(root, script, binds, read_only={}):
     mounts = [word for inside, outside in binds.items() for word in ("--bind", outside, inside)]
     mounts += [word for inside, outside in read_only.items()
                for word in ("--ro-bind", outside, inside)]
-    return run("bwrap", "--die-with-parent", "--ro-bind", root, "/", "--dev", "/dev",
+    # perf would read the files of a host's process that has the id of one that a guest recorded.
+    return run("bwrap", "--die-with-parent", "--unshare-pid",
+               "--ro-bind", root, "/", "--dev", "/dev",
                "--proc", "/proc", "--tmpfs", "/tmp", "--ro-bind", CHECKOUT, "/src", *mounts,
                "--chdir", "/work", "--clearenv", "--setenv", "PATH", "/usr/bin:/usr/sbin",
                "bash", "-e", "-o", "pipefail", "-c", script)
