@@ -13,7 +13,9 @@ from rig.profile import RECORD, kernel_stacks
 # The kernel gives 10 frames of this stack, and a scan of libc finds one more.
 STACK = "perf user calls 10"
 # Each of its samples spends the budget of a whole stack.
-DRAIN = "for cpu in 0 1; do while taskset -c $cpu cost perf user tangle 1; do :; done & done; wait"
+# A loop of bash outlives a SIGINT that comes just as its command succeeds, but not a SIGTERM.
+DRAIN = """trap 'kill 0' INT
+    for cpu in 0 1; do while taskset -c $cpu cost perf user tangle 1; do :; done & done; wait"""
 
 
 def depth(guest):
