@@ -46,6 +46,8 @@ def test_case(answers, guest, kernel, case, record_property):
     if case in kernel.warns:
         loaded = answers["loaded"][case]
         record_property("case", {"name": case, "stock": None, "loaded": loaded["result"]})
+        if kernel.name == BROUGHT and loaded["result"] == "skipped":
+            pytest.skip(loaded["reason"])
         assert loaded["result"] == "right", loaded
         return
 

@@ -14,7 +14,8 @@ from .tools import tools_root
 KERNEL_CONTEXT = (1 << 64) - 128
 CONTEXT_MARKERS = (1 << 64) - 4095
 STACK_BOTTOM = re.compile(r"entry_SYS|asm_|ret_from_fork|\w+_startup_64|common_interrupt_return"
-                          r"|(async_)?page_fault$|apic_timer_interrupt$|ret_from_intr|retint_user")
+                          r"|(async_)?page_fault$|apic_timer_interrupt$|ret_from_intr|retint_user"
+                          r"|swapgs_restore_regs_and_return_to_usermode")
 # Build ids and BPF details cost seconds under emulation and change no stack.
 RECORD = "perf record --quiet --no-buildid --no-buildid-cache --no-bpf-event -o /tmp/perf.data"
 # By default bpftrace can name addresses only if it is quicker than their process's exit.
@@ -25,6 +26,8 @@ BPFTRACE = "bpftrace --unsafe -f json -B none"
 class KernelSymbols:
     def __init__(self, kallsyms):
         rows = [line.split() for line in kallsyms.splitlines()]
+        # The bound of a section shares its address with a function.
+        rows.sort(key=lambda row: not row[2].endswith(("_text_start", "_text_end")))
         self.names = {int(row[0], 16): row[2] for row in rows if row[1] in "tTwW"}
         self.starts = sorted(self.names)
 

@@ -14,6 +14,7 @@ FILE_EVENTS = ("forged_files", "forged_stacks", "rewrites", "dlopens", "unmounts
 TABLE_COUNTS = ("made", "evicted", "lock_busy", *(f"refused/{reason}" for reason in (
     "no_unwind_data", "malformed", "too_large", "no_memory", "unreadable", "file_system",
     "writable")))
+SECOND_CPU = "/sys/devices/system/cpu/cpu1/online"
 KMEMLEAK = "/sys/kernel/debug/kmemleak"
 # kmemleak reports only objects that are this old, and that two scans have found unchanged.
 KMEMLEAK_AGE_SECONDS = 5
@@ -48,7 +49,7 @@ def stress_round(guest, seed, max_stack, loads, toggles, stacks, of_each_source)
     totals = Counter(json.loads(guest.run(f"""
         stress {"--parallel" * parallel} {seed} {slowness} {loads} {toggles} {stacks} \\
             {of_each_source} {" ".join(FIXUPS)}
-        echo {int(not parallel)} >/sys/devices/system/cpu/cpu1/online
+        test ! -e {SECOND_CPU} || echo {int(not parallel)} >{SECOND_CPU}
         test ! -d /sys/module/recursion || until rmmod recursion; do sleep 0.2; done""")))
     totals["seconds"] = round(time.monotonic() - started)
     refusals = re.findall(r"callchain_fix: (.*(?:refused|cannot|not counted).*)", guest.log)

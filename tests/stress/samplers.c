@@ -21,6 +21,8 @@
 
 /* Called by getppid(), which the victims do all the time. */
 #define BUSY_PLACE "__task_pid_nr_ns"
+/* No interrupt comes here, so no breakpoint fires above a kprobe's handler. */
+#define TASK_PLACE "handle_mm_fault"
 
 /* Where an NMI finds the state that the walks read half changed. A kernel has only some. */
 static const char *const risky_names[] = {
@@ -57,6 +59,7 @@ static int event_count;
 void samplers_prepare(void)
 {
 	FILE *symbols = fopen("/proc/kallsyms", "r");
+	uint64_t task_place = 0;
 	char line[600];
 
 	while (fgets(line, sizeof(line), symbols)) {
@@ -65,11 +68,15 @@ void samplers_prepare(void)
 		has_fragile_kprobes |= !strcmp(name, FRAGILE_KPROBES_SYMBOL);
 		if (!strcmp(name, BUSY_PLACE))
 			busy_place = strtoull(line, NULL, 16);
+		if (!strcmp(name, TASK_PLACE))
+			task_place = strtoull(line, NULL, 16);
 		for (size_t i = 0; i < ARRAY_SIZE(risky_names); i++)
 			if (!strcmp(name, risky_names[i]) && risky_count < ARRAY_SIZE(risky_places))
 				risky_places[risky_count++] = strtoull(line, NULL, 16);
 	}
 	fclose(symbols);
+	if (has_fragile_kprobes)
+		busy_place = task_place;
 	if (!busy_place || risky_count < ARRAY_SIZE(risky_names) / 2)
 		errx(1, "the kernel lacks the places for breakpoints");
 	for (size_t i = 0; i < ARRAY_SIZE(tracepoints); i++)
