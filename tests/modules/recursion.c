@@ -25,6 +25,8 @@ noinline void recurse(unsigned int calls)
 		innermost();
 	/* Keeps the calls from becoming jumps. */
 	asm volatile("nop" ::: "memory");
+	/* 5.15's frame-pointer unwinder warns in a kretprobe whose caller has no locals. */
+	asm volatile("" :: "m" (calls));
 }
 
 /* Kernels differ in how a kprobe event may name a module's function. */
