@@ -16,8 +16,10 @@ callchain_fix-y += $(call in,user,walk.o records.o signal_frames.o step.o table_
 callchain_fix-y += $(call in,rules,allowance.o cache.o find_rule.o find_table.o memory.o scan.o \
 	scan_rule.o vma_cache.o)
 callchain_fix-y += $(call in,tables,cfi.o draft.o eh_frame.o elf.o encode.o expression.o \
-	file_reader.o make_table.o requests.o rule_set.o source.o store.o sysfs.o vma_lock.o worker.o)
-callchain_fix-y += $(call in_arch,tables,plt.o)
+	file_reader.o make_table.o pclntab.o requests.o rule_set.o source.o store.o sysfs.o \
+	vma_lock.o worker.o)
+callchain_fix-y += $(call in_arch,tables,go_prologue.o plt.o)
+callchain_fix-y += $(call in,runtimes,runtimes.o) $(call in_arch,runtimes,coroutines.o)
 callchain_fix-y += $(call in,arch/$(arch_dir),machine.o needs.o)
 callchain_fix-y += $(call in_arch,insn,decode.o execute.o)
 callchain_fix-y += $(call in_arch,kernel,walk.o code.o evidence.o fexit_repeat.o kretprobe.o \
@@ -26,6 +28,8 @@ callchain_fix-y += $(call in_arch,user,code.o pages.o signal_frames.o)
 callchain_fix-$(CONFIG_UPROBES) += $(call in,user,return_slots.o uprobe_code.o uprobe_state.o \
 	uprobe_step.o uretprobe.o)
 
+callchain_fix-$(CONFIG_64BIT) += $(call in,runtimes,hotspot.o hotspot_methods.o) \
+	$(call in,user,java_run.o) $(call in_arch,runtimes,hotspot.o)
 callchain_fix-$(CONFIG_ARM64) += $(call in_arch,kernel,callers.o) \
 	$(call in_arch,user,lagging_rules.o leaf_caller.o)
 callchain_fix-$(CONFIG_X86) += $(call in,kernel,kernel_ip.o) $(call in_arch,insn,call_site.o) \
@@ -33,7 +37,8 @@ callchain_fix-$(CONFIG_X86) += $(call in,kernel,kernel_ip.o) $(call in_arch,insn
 	kprobe_copy.o probe_code.o probe_frames.o)
 callchain_fix-$(CONFIG_X86_32) += $(call in_arch,kernel,jit_code_32.o)
 callchain_fix-$(CONFIG_X86_64) += $(call in_arch,insn,frame_rule.o path_search.o) \
-	$(call in_arch,kernel,ftrace_copy.o) $(call in_arch,user,user_regs.o)
+	$(call in_arch,kernel,ftrace_copy.o) $(call in_arch,user,user_regs.o) \
+	$(call in_arch,runtimes,luajit.o)
 callchain_fix-$(and $(CONFIG_X86),$(CONFIG_UPROBES)) += $(call in_arch,user,stack_dump.o)
 
 # Cleaning has no configuration.

@@ -9,6 +9,7 @@ from rig.cache import RigError, say
 from rig.cost import (DEEPEST, FRAME_POINTERS, FRAMELESS_ROWS, NO_FRAME_POINTERS, PREPARE, ROWS,
                       Row, loaded, measure, ratio_cells, sample)
 from rig.guest import Guest
+from rig.java import install_classes
 from rig.module import TRACING, await_tables, guest_files, insmod, only, set_max_stack
 from rig.profile import bpftrace
 from rig.stepping import instructions_by_function
@@ -144,6 +145,7 @@ def tables(kernel, wanted):
         # The other tables need perf, or programs in the assembly of x86-64.
         if not kernel.machine.triplet:
             require_exact_counts(guest)
+            install_classes(guest)
         for title, columns, measure_rows in TABLES[:1] if kernel.machine.triplet else TABLES:
             rows = []
             for cells in measure_rows(guest, wanted):

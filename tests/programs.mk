@@ -74,7 +74,8 @@ x86_scan := src/module/rules/scan.c $(addprefix src/module/arch/x86/insn/,decode
 x86_search := $(x86_scan) $(addprefix src/module/arch/x86/insn/,call_site.c frame_rule.c path_search.c)
 arm64_scan := src/module/rules/scan.c $(addprefix src/module/arch/arm64/insn/,decode.c execute.c)
 user_unwinder := $(x86_search) src/module/user/step.c src/module/arch/x86/user/code.c \
-	$(addprefix src/module/rules/,cache.c find_rule.c memory.c scan_rule.c) tests/host/model/process.c
+	$(addprefix src/module/rules/,cache.c find_rule.c memory.c scan_rule.c) tests/host/model/process.c \
+	$(wildcard src/module/runtimes/*.c src/module/arch/x86/runtimes/*.c)
 
 build/host/%: tests/host/%.c %.c $(host_headers)
 	$(build_for_host)
@@ -82,7 +83,7 @@ build/host/%: tests/host/%.c %.c $(host_headers)
 build/host/arm64: tests/host/arm64.c $(arm64_scan) $(host_headers)
 	$(build_for_host)
 
-build/host/step build/host/cache: build/host/%: tests/host/%.c $(user_unwinder) $(host_headers)
+build/host/step build/host/cache build/host/runtimes: build/host/%: tests/host/%.c $(user_unwinder) $(host_headers)
 	$(build_for_host)
 
 build/host/scan: $(x86_scan)

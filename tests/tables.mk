@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Builds the parser of unwind tables for the host's tests, once for each architecture.
 
-table_parser = tests/host/tables/source.c src/module/arch/$(1)/tables/plt.c \
+table_parser = tests/host/tables/source.c $(wildcard src/module/arch/$(1)/tables/*.c) \
 	$(addprefix src/module/tables/,cfi.c draft.c eh_frame.c elf.c encode.c expression.c \
-	file_reader.c make_table.c rule_set.c) $(wildcard tests/host/tables/*.h) $(host_headers)
+	file_reader.c make_table.c pclntab.c rule_set.c) $(wildcard tests/host/tables/*.h) $(host_headers)
 table_tool := $(addprefix tests/host/tables/,main.c compare.c)
 table_tools := $(foreach arch,x86 arm64,build/host/table-$(arch) build/host/fast-table-$(arch))
 

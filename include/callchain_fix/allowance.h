@@ -37,6 +37,12 @@ void allowance_pay(const struct spending *spending);
 void allowance_exempt(bool exempt);
 bool allowance_exempts_current(void);
 
+static inline void end_free_scans(struct spending *spending)
+{
+	if (spending->free > FREE_SCAN_WORK)
+		spending->free = FREE_SCAN_WORK;
+}
+
 static inline bool spend(struct spending *spending, unsigned int work)
 {
 	if (work > spending->free)

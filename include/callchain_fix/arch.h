@@ -12,6 +12,7 @@
  *                        interrupts_are_on()
  *                        interrupt_repeats_sample(): whether an irq_work would bring this one again
  *                        vdso_id(): a number that processes with the same vDSO share
+ *                        may_swap_context(): whether to ask has_swapped_context()
  *                        pending_return(): what a uretprobe took from a frame
  * <arch/user_memory.h>   read_user(), which never faults and refuses the kernel's addresses
  *                        user_reads_begin() and user_reads_end(), and for use between them,
@@ -22,7 +23,8 @@
  *                        user_return_address(): a word without its signature
  *                        kernel_follows(): whether the kernel's walk goes on to a frame record
  *
- * needs.c has the tables of needs.h, and kernel/ the steps that kernel_walk.h declares.
+ * needs.c has the tables of needs.h, kernel/ the steps that kernel_walk.h declares, and runtimes/
+ * the code that runtimes.h and hotspot.h ask about.
  */
 #ifndef CALLCHAIN_FIX_ARCH_H
 #define CALLCHAIN_FIX_ARCH_H

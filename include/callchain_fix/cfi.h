@@ -5,6 +5,7 @@
 
 #include <arch/dwarf.h>
 #include <callchain_fix/elf_file.h>
+#include <callchain_fix/pclntab.h>
 #include <callchain_fix/table_draft.h>
 
 /* What exceeds one of these limits has no rule. */
@@ -53,6 +54,8 @@ struct cfi_machine {
 	u64 address, bias;
 	u32 left;
 	struct cfi_state state;
+	/* A row of this FDE has its CFA above an sp that it keeps in memory. */
+	bool switches_stacks;
 	unsigned int depth;
 	u32 ip_dependent_bytes;
 	struct cfi_state remembered[MAX_REMEMBERED_STATES];
@@ -68,6 +71,7 @@ struct table_parser {
 	unsigned int cies_read;
 	u64 record_bytes;
 	struct cfi_machine machine;
+	struct pclntab pclntab;
 	struct table_draft draft;
 };
 

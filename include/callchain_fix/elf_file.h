@@ -16,6 +16,9 @@ struct extent {
 
 struct elf_file {
 	struct extent eh_frame_hdr, eh_frame, plts[MAX_PLTS], init, fini;
+	/* In a file of Go, the second may hold the first, which then has no section of its own. */
+	struct extent pclntab, relocated_data;
+	bool is_go;
 	unsigned int plt_count, segment_count;
 	/* From the first executable byte of the file to the last. */
 	u32 text_size;

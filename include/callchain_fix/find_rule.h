@@ -4,6 +4,7 @@
 #define CALLCHAIN_FIX_FIND_RULE_H
 
 #include <callchain_fix/context.h>
+#include <callchain_fix/runtimes.h>
 #include <callchain_fix/scan.h>
 #include <callchain_fix/table_finder.h>
 
@@ -22,6 +23,8 @@ struct rule_cache;
 
 /* In order of trust. They are asked about a frame for which its table has no rule that holds. */
 enum rule_source {
+	/* What is known of a runtime's frames. */
+	SOURCE_RUNTIME,
 	/* The function's code. */
 	SOURCE_SCAN,
 	/* The function has only just been entered, if the call that it returns to leads there. */
@@ -32,7 +35,9 @@ enum rule_source {
 	SOURCE_RECORD,
 	/* The kernel's next record, from which a rule has led away. */
 	SOURCE_KERNEL_RECORD,
-	NO_SOURCE
+	NO_SOURCE,
+	/* As an answer: a runtime shows that no other source may be asked. */
+	OUTERMOST_FRAME
 };
 
 struct rule_finder {
@@ -49,12 +54,22 @@ struct rule_finder {
 	/* These two are about an interrupted frame. What a uprobe's breakpoint hides, or 0. */
 	u32 hidden_instruction;
 	bool kernel_assumes_entry;
+	/* The size of the frame by its table's rule from sp, which has not held, or 0. */
+	s32 refuted_size;
 	struct table_finder tables;
+	struct runtime_finder runtimes;
 };
 
 /* Asks @first and the sources after it, and returns the one that has answered. */
 enum rule_source find_rule(struct rule_finder *finder, const struct unwind_frame *frame,
 			   enum rule_source first, struct unwind_rule *rule);
+
+/* Of a frame that ends @size bytes above sp. With @is_saved, its last words are a record. */
+void sized_rule(struct unwind_rule *rule, s32 size, bool is_saved);
+/* Of the record that lies @offset bytes from where @reg points. */
+void record_rule(struct unwind_rule *rule, unsigned int reg, s32 offset, s32 word);
+bool scan_frame_code(struct rule_finder *finder, const struct unwind_frame *frame,
+		     struct unwind_rule *rule);
 
 /* A place in user code, and all else that decides its rule. */
 struct scan_site {
@@ -68,6 +83,9 @@ struct scan_site {
 /* The scan alone, through its cache, and within the budget and the allowance. */
 bool scan_for_rule(struct rule_finder *finder, const struct scan_site *site,
 		   struct unwind_rule *rule);
+
+/* Whether the user's @ip lies in code that is no file's. */
+bool is_generated_code(struct memory *memory, unsigned long ip);
 
 static inline struct memory *memory_of(const struct rule_finder *finder)
 {
@@ -86,6 +104,17 @@ static inline bool may_work(struct rule_finder *finder, unsigned int work)
 		memory->faults = 0;
 	}
 	return spend(spending, work);
+}
+
+/* The same, for a loop that only the stack's budget bounds. */
+static inline bool may_search(struct rule_finder *finder, unsigned int work)
+{
+	if (finder->budget < work) {
+		finder->context->starved = true;
+		return false;
+	}
+	finder->budget -= work;
+	return may_work(finder, work);
 }
 
 #endif

@@ -72,7 +72,7 @@ static __always_inline void note_table(struct table_finder *tables, const struct
 
 /* Asks the page tables, and requests an unknown file. NULL also means that there is no table. */
 const struct code_page *look_up_page(struct rule_finder *finder, unsigned long address);
-void note_tableless(struct table_finder *tables, const struct code_page *page);
+void note_tableless(struct rule_finder *finder, const struct code_page *page);
 
 /* The page at @address if it has a table, or NULL. It is valid until the next call. */
 static __always_inline const struct code_page *find_table(struct rule_finder *finder,
@@ -87,7 +87,7 @@ static __always_inline const struct code_page *find_table(struct rule_finder *fi
 			return NULL;
 	}
 	if (unlikely(!page->table)) {
-		note_tableless(tables, page);
+		note_tableless(finder, page);
 		return NULL;
 	}
 	note_table(tables, page);

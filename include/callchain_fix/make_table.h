@@ -22,7 +22,7 @@
 /* A table, or why the file has none. */
 enum table_verdict {
 	TABLE_MADE,
-	/* No ELF file for this architecture, or one without .eh_frame. */
+	/* No ELF file for this architecture, or one with neither .eh_frame nor pclntab. */
 	REFUSED_NO_UNWIND_DATA,
 	REFUSED_MALFORMED,
 	REFUSED_TOO_LARGE,
@@ -34,11 +34,13 @@ enum table_verdict {
 	VERDICT_COUNT
 };
 
-/* The kernel and the host's tests each supply this type, and the three functions after it. */
+/* The kernel and the host's tests each supply this type, and the four functions after it. */
 struct table_source;
 
 /* Copies all @size bytes. Each call looks up a page, so read hundreds of bytes at a time. */
 bool source_read(struct table_source *source, u64 offset, void *to, size_t size);
+/* So many more reads may lie in pages of zeroes, which otherwise show a file to be forged. */
+void source_allow_zeroes(struct table_source *source, unsigned int reads);
 /* To be called at least once in 100 microseconds of work. It may sleep. With false, give up. */
 bool source_yield(struct table_source *source);
 /* Not cleared, and NULL if there is no memory. kvfree() takes it back. */

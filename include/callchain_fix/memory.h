@@ -34,6 +34,8 @@ struct memory {
 	unsigned long uncovered;
 	/* The user pages that were last found to hold code, and to have none that can be read. */
 	unsigned long code_page, absent_page;
+	/* The executable VMA without a file that was last met. No page of it can be a device. */
+	unsigned long generated_start, generated_size;
 	struct evidence evidence;
 	/* The code that was fetched last. */
 	unsigned long start;
@@ -52,8 +54,14 @@ static inline void memory_open(struct memory *memory, unsigned int word_size,
 	memory->hidden_instruction = 0;
 	memory->code_page = 0;
 	memory->absent_page = 0;
+	memory->generated_size = 0;
 	memory->evidence.lines = NULL;
 	memory->size = 0;
+}
+
+static inline bool in_generated_code(const struct memory *memory, unsigned long address)
+{
+	return address - memory->generated_start < memory->generated_size;
 }
 
 /* What follows rests on nothing that was fetched before. */
@@ -71,12 +79,17 @@ static inline void uncover_instruction(struct memory *memory, unsigned long ip, 
 	memory->size = 0;
 }
 
+#define begins_with(code, literal) (!__builtin_memcmp(code, literal, sizeof(literal) - 1))
+
 /* The bytes at @ip, valid until the next fetch. Returns their number, which may be 0. */
 unsigned int fetch_code(struct memory *memory, unsigned long ip, const u8 **bytes);
 bool has_code(struct memory *memory, unsigned long ip);
 bool fetch_word(struct memory *memory, unsigned long address, unsigned long *word);
-/* Whether the page of the user's @address is present, executable, and no device. */
+/* Whether the page of the user's @address is executable and no device, and most likely present. */
 bool is_user_code(struct memory *memory, unsigned long address);
+/* Reads @count words of the user's code, which need not be aligned. */
+bool read_code(struct memory *memory, unsigned long address, unsigned long *words,
+	       unsigned int count);
 bool lines_have_hash(struct memory *memory, unsigned long ip, const s32 *lines, unsigned int count,
 		     u64 hash);
 

@@ -30,7 +30,9 @@ struct rule_origin {
 	/* If it was from the prologue, how far the frame's address is from that entry. */
 	u16 from_entry;
 	/* No path leads from there to the address, so only a call of that entry proves the rule. */
-	bool guessed;
+	bool guessed : 1;
+	/* The path ends before a return, in code that may have been entered with sp moved. */
+	bool ends_early : 1;
 	/* The function uses the frame pointer for something else. Also set if there is no rule. */
 	bool fp_is_data;
 };
@@ -58,6 +60,10 @@ struct unwind_frame {
 	bool no_signal;
 	/* With a link register, a frame record does not tell where its frame ends. */
 	bool sp_is_bound;
+	/* The step to this frame has not shown that the callee's frame began at sp. */
+	bool sp_in_doubt;
+	/* No call has made this frame: a coroutine has begun with it. */
+	bool is_root;
 };
 
 static inline unsigned long frame_sp(const struct unwind_frame *frame)
@@ -82,6 +88,8 @@ static inline void return_to_frame(struct unwind_frame *frame, unsigned long ip,
 	frame->may_not_return = false;
 	frame->no_signal = false;
 	frame->sp_is_bound = HAS_LINK_REGISTER;
+	frame->sp_in_doubt = false;
+	frame->is_root = false;
 }
 
 static inline struct register_rule register_plus(unsigned int reg, s32 offset)

@@ -71,21 +71,34 @@ enum step {
 enum step step_by_table(struct user_walk *walk);
 /* Stores a run of frames into @chain. Returns false if the stack ends. */
 bool follow_tables(struct user_walk *walk, struct perf_callchain_entry_ctx *chain);
-/* For a return address that has a rule in its table: whether its code allows it to be one. */
-bool is_described_call(struct user_walk *walk, unsigned long ip);
+/* For a return address that has this @rule in its table: whether it can be one. */
+bool is_described_call(struct user_walk *walk, unsigned long ip, struct table_rule rule);
 /*
  * Moves the finder's kernel_fp past the records that lie between two stack pointers.
- * Counts a repair unless there is one, and @fp, which the rule gave, is the next.
+ * Returns whether there is one, and @fp, which the rule gave, is the next.
  */
-void pass_kernel_records(struct user_walk *walk, unsigned long from, unsigned long to,
+bool pass_kernel_records(struct user_walk *walk, unsigned long from, unsigned long to,
 			 unsigned long fp);
+
+/* As follow_tables(), for a run of the JVM's frames. */
+bool follow_java_frames(struct user_walk *walk, struct perf_callchain_entry_ctx *chain);
 
 /* By the first rule of another source that holds. */
 enum step step_to_caller(struct user_walk *walk);
+/* At a frame that has no caller, whatever its frame pointer holds. */
+enum step end_coroutine(struct user_walk *walk);
 /* Off the kernel's chain, @fp is a word from the stack, and even a read can harm a device. */
 bool may_read_record(struct user_walk *walk, unsigned long fp, unsigned long sp);
 /* As follow_tables(), for a run of frame records. */
 bool follow_records(struct user_walk *walk, struct perf_callchain_entry_ctx *chain);
+
+/* Even a read can harm a device, so any page but that of sp must prove to be memory. */
+static inline bool may_be_stack(unsigned long address, unsigned long sp)
+{
+	/* On arm64, Go keeps its frame record one word below sp. */
+	return address + (HAS_LINK_REGISTER ? sizeof(long) : 0) >= sp &&
+	       (!((address ^ (sp - 1)) & PAGE_MASK) || user_page_kind(address) >= PAGE_IS_DATA);
+}
 
 /* At the top of the stack, and in a function that a signal has interrupted. */
 static inline void start_scanning(struct user_walk *walk)

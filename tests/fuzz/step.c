@@ -47,6 +47,12 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		assert(same_frames(&cached, &uncached) || uncached.context.starved ||
 		       cached.context.starved);
 	}
+	/* What a runtime has learnt may add frames, so these walks need only stay in bounds. */
+	process.runtimes = data[0] >> 4;
+	for (int round = 0; round < 2; round++) {
+		walk_process();
+		assert(bytes_read <= MAX_BYTES_READ);
+	}
 	process.denied = true;
 	walk_process();
 	return 0;

@@ -4,23 +4,19 @@ from itertools import takewhile
 
 import pytest
 
-from rig.cache import CHECKOUT, cached
-from rig.debian import run_in_root
+from rig.java import install_classes, java
 from rig.module import insmod_unlimited
 from rig.subjects import install, is_subsequence, labelled, shown
-from rig.tools import tools_root
 
 STOPS = 150
 # Every workload stands on at least this many frame records.
 DEEP = 6
-# Debian's scripts have not made the link in /usr/bin.
-JAVA = "/usr/lib/jvm/default-java/bin/java"
-JVM = f"{JAVA} -XX:+PreserveFramePointer -XX:+UseSerialGC -XX:-UsePerfData -Xmx64m -cp /work"
+JVM = f"{java()} -XX:+PreserveFramePointer -XX:+UseSerialGC -cp /work/classes"
 WORKLOADS = {
     **{mode: (f"unreadable {mode}", ("6.1", "7.3"))
        for mode in ("forked", "dropped", "execute-only")},
     **{f"go-{mode}": (f"crossings {mode}", ("6.12",))
-       for mode in ("cgo", "systemstack", "time.Now")},
+       for mode in ("cgo", "systemstack", "time.Now", "callback")},
     "jvm-interpreted": (f"{JVM} -Xint Calls", ("6.1",)),
     "jvm-compiled": (f"{JVM} -Xbatch -XX:-TieredCompilation -XX:-Inline -XX:CompileThreshold=500 "
                      "-XX:CompileCommand=quiet -XX:CompileCommand=compileonly,Calls::* Calls",
@@ -28,15 +24,6 @@ WORKLOADS = {
 }
 SETTINGS = [{"unwind_tables": on, "frameless": on, "scan_limit": limit}
             for on in (0, 1) for limit in (100, 1)]
-
-
-def java_class():
-    def build(directory):
-        run_in_root(tools_root(), f"{JAVA} -m jdk.compiler/com.sun.tools.javac.Main -d . "
-                                  "/src/tests/workloads/Calls.java", {"/work": directory})
-
-    source = (CHECKOUT / "tests/workloads/Calls.java").read_text()
-    return cached("java-calls", [source], build) / "Calls.class"
 
 
 def stops(guest, command):
@@ -58,8 +45,8 @@ def without_loop(stack):
 
 def prepare(guest, command):
     install(guest, "stop-oracle")
-    if command.startswith(JAVA):
-        (guest.work / "Calls.class").write_bytes(java_class().read_bytes())
+    if command.startswith(JVM):
+        install_classes(guest)
     else:
         install(guest, command.split()[0])
 

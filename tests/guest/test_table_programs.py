@@ -125,7 +125,7 @@ def test_samples_reach_the_start(guest, name, record_property):
             record()
             stacks += (more := user_stacks(guest))
             assert more
-        cut = [stack for stack in stacks if not is_whole(stack, guest.kernel.machine)]
+        cut = [stack for stack in stacks if not is_whole(stack, guest)]
         figures.append(f"{label}: {len(stacks) - len(cut)} of {len(stacks)} whole")
         return 1 - len(cut) / len(stacks), cut
 

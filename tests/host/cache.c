@@ -15,6 +15,7 @@ static unsigned long begin(unsigned long ip, unsigned int size)
 	process_reset(8);
 	empty_cache();
 	process.frameless = below(2);
+	process.scans_alone = true;
 	process.ip = ip;
 	process.sp = STACK + 8;
 	memcpy(at(process.sp), callers, sizeof(callers));

@@ -1,6 +1,7 @@
 """The parser of unwind tables on files that compilers and linkers wrote."""
 
 import re
+import shutil
 import struct
 from pathlib import Path
 
@@ -185,11 +186,14 @@ def test_stub_of_lazy_tls_descriptors(tmp_path, linker):
         assert rule_at(report, offset_of(address, layout)) == f"plain cfa=sp+{cfa} ra=[cfa-8]"
 
 
-def test_gap_is_the_go_text_of_a_cgo_program():
-    path = CHECKOUT / "build/subjects/crossings"
+def test_gap_is_the_go_text_of_a_program_whose_pclntab_is_too_old(tmp_path):
+    path = Path(shutil.copy(CHECKOUT / "build/subjects/crossings", tmp_path))
     symbols = dict(line.split()[2::-2] for line in run("nm", "--defined-only", path).splitlines())
     layout = sections(path)
     first, last = (offset_of(int(symbols[name], 16) - less, layout)
                    for name, less in (("runtime.text", 0), ("runtime.etext", 1)))
+    with open(path, "r+b") as file:
+        file.seek(layout[".gopclntab"][1])
+        file.write(b"\xfa")
     start, size = parse(path)["gap"]
     assert start <= first and last < start + size and size < last - first + 1024

@@ -69,13 +69,19 @@ class Guest:
         self.options = options
         self.processor = None
         self.root = self.usual_root = root or tools_root(kernel.machine)
-        # There a nanosecond is one instruction.
-        self.cpus = ["1", "-icount", "shift=0,sleep=off"] if counting else ["2"]
-        if counting and kernel.architecture == "arm64":
-            # Its counter would tick once in 16 instructions.
-            self.cpus += ["-global", "max-arm-cpu.cntfrq=1000000000"]
+        self.counting = self.usually_counting = counting
         # With a thread for each CPU, a guest that patches its own text crashes.
         self.threads = "multi" if parallel else "single"
+
+    @property
+    def cpus(self):
+        """While the guest is counting, a nanosecond is one instruction."""
+        if not self.counting:
+            return ["2"]
+        # On arm64 the counter would tick once in 16 instructions.
+        counter = ["-global", "max-arm-cpu.cntfrq=1000000000"]
+        return ["1", "-icount", "shift=0,sleep=off",
+                *counter * (self.kernel.architecture == "arm64")]
 
     def __enter__(self):
         self.console_read = 0
@@ -138,14 +144,16 @@ class Guest:
             self.fail("the guest did not power off cleanly")
         self.console.unlink()
 
-    def reboot(self, options="", processor=None, root=None):
+    def reboot(self, options="", processor=None, root=None, counting=False):
         self.__exit__()
+        self.counting = counting or self.usually_counting
         self.options, self.processor, self.root = options, processor, root or self.usual_root
         self.__enter__()
 
     @property
     def is_usual(self):
-        return not (self.failed or self.options or self.processor or self.root != self.usual_root)
+        return not (self.failed or self.options or self.processor or self.root != self.usual_root
+                    or self.counting != self.usually_counting)
 
     def fail(self, what):
         self.failed = True

@@ -51,7 +51,7 @@ AMD64 = Machine("amd64", "amd64", f"qemu-system-x86_64 {PC}", "max,la57=off", PC
                 "trixie", ("linux-perf", "bpftrace", "libbpf-tools", "redis-server", "sqlite3",
                            "python3-minimal", "git", "xz-utils", "nginx", "nodejs", "perl",
                            "luajit", "postgresql", "php-cli", "default-jre-headless", "openssl",
-                           "cpp"))
+                           "cpp", "erlang-base"))
 # The root of the next two is also the cross compiler's. The i386 kernel warns about two of QEMU's
 # AMD processors, and has its BPF JIT off by default.
 I386 = Machine("i386", "686-pae", f"qemu-system-i386 {PC}", "max,vendor=GenuineIntel",

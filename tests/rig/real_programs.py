@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 from . import postgres
 from .cache import CHECKOUT
+from .java import java
 from .module import cross_make
+from .runtimes import compiled, coroutines
 
 ENDLESS = 10**9
+SERVICE = "-cp /work/classes -Drounds={rounds} Service"
 # A sequential scan would leave the table out of the server's buffers.
 FILL_BUFFERS = f"""{postgres.BIN}/psql {postgres.CONNECTION} -c 'set enable_seqscan = off;
     set enable_bitmapscan = off; select sum(abalance) from pgbench_accounts where aid > 0'"""
@@ -56,6 +59,14 @@ PROGRAMS = [
     Program("Node", "node",
             "node --predictable --random-seed=1 --hash-seed=1 bin/orders.js {rounds}", 200, 900),
     POSTGRES,
+    Program("Go", "orders-go", "orders-go {rounds}", 400),
+    Program("Java", "java", f"{java()} {SERVICE}", 900, 2000),
+    Program("Java without inlining", "java", f"{java()} -XX:-Inline {SERVICE}", 600, 2000),
+    Program("Erlang", "beam.smp",
+            "erl +JPperf true +S 1 -noshell -pa bin -run orders main {rounds}", 500, 1500),
+    Program("OCaml", "orders-ocaml", "orders-ocaml {rounds}", 500),
+    Program("makecontext", "coroutines-glib", "coroutines-glibc {rounds}", 500000),
+    Program("Boost.Context", "coroutines-boos", "coroutines-boost {rounds}", 600000),
 ]
 
 
@@ -64,8 +75,10 @@ def programs_of(machine):
 
 
 def files_of(machine):
-    built = [CHECKOUT / "build/workloads/orders"]
-    if machine.triplet:
+    if not machine.triplet:
+        built = [CHECKOUT / "build/workloads/orders", *compiled().glob("orders*"),
+                 *(coroutines(machine, library, False) for library in ("glibc", "boost"))]
+    else:
         names = "workloads/orders", "bench/timer-cost"
         build = cross_make(machine, *(f"{{}}/{name}" for name in names))
         built = [build / name for name in names]

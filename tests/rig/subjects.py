@@ -28,8 +28,10 @@ def labelled(text):
 
 
 @cache
-def functions_of(machine, name):
-    listing = run(machine.tool("nm"), "--print-size", "--defined-only", path_of(machine, name))
+def functions_of(machine, program):
+    """`program` is the name of a subject, or a path."""
+    path = path_of(machine, program) if isinstance(program, str) else program
+    listing = run(machine.tool("nm"), "--print-size", "--defined-only", path)
     rows = [row for row in map(str.split, listing.splitlines())
             if len(row) == 4 and row[2] in "tTW"]
     # Of a function's aliases, the shortest comes first.

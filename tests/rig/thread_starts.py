@@ -4,18 +4,15 @@ import re
 from functools import cache
 
 from .cache import run
-from .machines import AMD64
 from .profile import KernelSymbols, perf_script
-from .tools import tools_root
 
 # An entry point calls its last function within so many bytes.
 ENTRY_SIZE = 64
 
 
 @cache
-def starts_of(file, machine):
+def starts_of(path):
     """The offsets of the entry point, and of the C library's code that begins a thread."""
-    path = tools_root(machine) / file.lstrip("/")
     if not path.is_file():
         return []
     headers = run("readelf", "--wide", "--segments", path)
@@ -30,9 +27,11 @@ def starts_of(file, machine):
     return [range(start - shift, end - shift) for start, end in spans]
 
 
-def is_whole(stack, machine=AMD64):
+def is_whole(stack, guest):
     file, offset = stack[-1]
-    return any(offset in span for span in starts_of(file, machine))
+    path = guest.work / file[len("/tmp/"):] if file.startswith("/tmp/bin/") \
+        else guest.root / file.lstrip("/")
+    return any(offset in span for span in starts_of(path))
 
 
 def user_stacks(guest):

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
 // For stop-oracle: works on the thread's own stack, under frames on the goroutine's. The argument
-// says how it gets there: by "cgo", "systemstack" or "time.Now".
+// says how it gets there: by "cgo", "systemstack" or "time.Now". With "callback", C calls Go back.
 package main
 
 /*
@@ -17,6 +17,10 @@ static int churn(int rounds)
 		sum = mix(sum);
 	return sum;
 }
+
+void answer(void);
+
+__attribute__((noipa)) static int ask(void) { answer(); return 1; }
 */
 import "C"
 
@@ -35,6 +39,15 @@ var work = map[string]func(){
 	// The runtime unwinds on the system stack.
 	"systemstack": func() { runtime.Callers(0, trace) },
 	"time.Now":    func() { time.Now() },
+	"callback":    func() { C.ask() },
+}
+
+//export answer
+//go:noinline
+func answer() {
+	for i := 0; i < 200; i++ {
+		trace[0] = trace[0]*31 + 7
+	}
 }
 
 //go:noinline

@@ -1,19 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Takes 64 KiB for each possible CPU at load, 256 KiB more when frameless is first on, and 64 KiB
- * when unwind_tables is.
+ * Takes 80 KiB for each possible CPU at load, or 64 on i386; 256 KiB more when frameless is first
+ * on, and 64 KiB when unwind_tables is.
  */
 #include <linux/mm.h>
 #include <linux/random.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
+#include <callchain_fix/hotspot.h>
 #include <callchain_fix/path_search.h>
 #include <callchain_fix/rule_cache.h>
 #include <callchain_fix/workspace.h>
 
 #define WORKSPACE_SIZE SZ_64K
 #define SEARCHES_SIZE SZ_256K
+#define JAVA_SITES_SIZE (IS_ENABLED(CONFIG_64BIT) ? sizeof(u64) << JAVA_SITE_BITS : 0)
 
 static_assert(NESTED_WALKS * sizeof(struct workspace) + SZ_16K < WORKSPACE_SIZE);
 static_assert(sizeof(struct table_cache) <= SZ_64K);
@@ -48,7 +50,7 @@ int __init workspaces_init(void)
 	struct workspace *workspace;
 	int cpu;
 
-	if (!host_can_spare(WORKSPACE_SIZE))
+	if (!host_can_spare(WORKSPACE_SIZE + JAVA_SITES_SIZE))
 		goto no_memory;
 	for_each_possible_cpu(cpu) {
 		workspace = allocate(WORKSPACE_SIZE, cpu);
@@ -57,13 +59,17 @@ int __init workspaces_init(void)
 		place_cache(workspace, workspace, WORKSPACE_SIZE,
 			    NESTED_WALKS * sizeof(*workspace));
 		per_cpu(workspaces, cpu) = workspace;
+		workspace->user.finder.runtimes.secret = get_random_u64() | 1;
+		workspace->user.finder.runtimes.java_sites = allocate(JAVA_SITES_SIZE, cpu);
+		if (!workspace->user.finder.runtimes.java_sites)
+			goto no_memory;
 	}
 	return 0;
 
 no_memory:
 	workspaces_exit();
-	pr_err("cannot allocate %d KiB for each of %u possible CPUs\n", WORKSPACE_SIZE / SZ_1K,
-	       num_possible_cpus());
+	pr_err("cannot allocate %zu KiB for each of %u possible CPUs\n",
+	       (WORKSPACE_SIZE + JAVA_SITES_SIZE) / SZ_1K, num_possible_cpus());
 	return -ENOMEM;
 }
 
@@ -119,6 +125,7 @@ void workspaces_exit(void)
 		if (!workspace)
 			continue;
 		kvfree(workspace->user.search);
+		kvfree(workspace->user.finder.runtimes.java_sites);
 		kvfree(workspace->user.finder.tables.cache);
 		kvfree(workspace);
 	}

@@ -17,8 +17,23 @@ static void entry_rule(struct unwind_rule *rule, s32 word)
 	};
 }
 
-/* Of the record that lies @offset bytes from where @reg points. */
-static void record_rule(struct unwind_rule *rule, unsigned int reg, s32 offset, s32 word)
+void sized_rule(struct unwind_rule *rule, s32 size, bool is_saved)
+{
+	const s32 word = sizeof(long);
+	const struct register_rule location = register_plus(GPR_SP, size - word);
+
+	*rule = (struct unwind_rule){
+		.cfa = register_plus(GPR_SP, size),
+		.fp = is_saved ? word_at(register_plus(GPR_SP, size - 2 * word)) :
+				 register_plus(GPR_FP, 0),
+		.base = register_plus(GPR_NONE, 0),
+		.return_address = is_saved || !HAS_LINK_REGISTER ? word_at(location) :
+								   register_plus(GPR_LINK, 0),
+		.location = location,
+	};
+}
+
+void record_rule(struct unwind_rule *rule, unsigned int reg, s32 offset, s32 word)
 {
 	*rule = (struct unwind_rule){
 		/* With a link register, the record may lie anywhere in its frame. */
@@ -31,8 +46,8 @@ static void record_rule(struct unwind_rule *rule, unsigned int reg, s32 offset, 
 	};
 }
 
-static bool scan_frame_code(struct rule_finder *finder, const struct unwind_frame *frame,
-			    struct unwind_rule *rule)
+bool scan_frame_code(struct rule_finder *finder, const struct unwind_frame *frame,
+		     struct unwind_rule *rule)
 {
 	const struct scan_site site = {
 		.ip = frame->ip,
@@ -50,8 +65,15 @@ enum rule_source find_rule(struct rule_finder *finder, const struct unwind_frame
 			   enum rule_source first, struct unwind_rule *rule)
 {
 	const unsigned long kernel_offset = finder->kernel_fp - frame_sp(frame);
+	enum runtime_answer answer;
 
 	switch (first) {
+	case SOURCE_RUNTIME:
+		rule->origin.fp_is_data = false;
+		answer = finder->runtimes.is_on ? runtime_rule(finder, frame, rule) : NOT_A_RUNTIME;
+		if (answer != NOT_A_RUNTIME)
+			return answer == RUNTIME_HAS_RULE ? SOURCE_RUNTIME : OUTERMOST_FRAME;
+		fallthrough;
 	case SOURCE_SCAN:
 		rule->origin.fp_is_data = false;
 		if (finder->frames_to_scan && scan_frame_code(finder, frame, rule))

@@ -12,8 +12,17 @@
 #define PAGE_WORK 2
 #define LARGEST_VDSO SZ_64K
 
-void note_tableless(struct table_finder *tables, const struct code_page *page)
+/* In place of a stored file: the page lies in an executable VMA that has no file. */
+static struct stored_file generated_code;
+
+void note_tableless(struct rule_finder *finder, const struct code_page *page)
 {
+	struct table_finder *tables = &finder->tables;
+
+	if (page->stored == &generated_code) {
+		memory_of(finder)->generated_start = page->tableless.start;
+		memory_of(finder)->generated_size = page->tableless.size;
+	}
 	if (!memcmp(&tables->tableless[0], &page->tableless, sizeof(page->tableless)))
 		return;
 	tables->tableless[1] = tables->tableless[0];
@@ -118,7 +127,8 @@ static noinline const struct code_page *ask_vma(struct rule_finder *finder, unsi
 	if (vma && vma->mapping)
 		return page_of_file(finder, address, vma->mapping, stored_file_of(vma->mapping),
 				    vma->bias, vma->witness);
-	page = new_page(finder, address, NULL, NULL, vma);
+	page = new_page(finder, address, NULL, vma && vma->is_executable ? &generated_code : NULL,
+			vma);
 	page->tableless = extent_of(vma, address);
 	return page;
 }
@@ -134,6 +144,18 @@ static noinline const struct code_page *look_near_vdso(struct rule_finder *finde
 	if (stored ? address - start >= stored->image_size : !is_present)
 		return ask_vma(finder, address);
 	return page_of_file(finder, address, NULL, stored, start, true);
+}
+
+bool is_generated_code(struct memory *memory, unsigned long ip)
+{
+	struct page_owner owner;
+
+	if (in_generated_code(memory, ip))
+		return true;
+	if (user_page_owner(ip, &owner) != PAGE_IS_CODE)
+		return false;
+	memory->code_page = ip & PAGE_MASK;
+	return owner.is_anonymous;
 }
 
 const struct code_page *look_up_page(struct rule_finder *finder, unsigned long address)

@@ -18,10 +18,23 @@ bool is_user_code(struct memory *memory, unsigned long address)
 {
 	const unsigned long page = address & PAGE_MASK;
 
-	if (!page || (page != memory->code_page && user_page_kind(page) != PAGE_IS_CODE))
+	if (!page || (page != memory->code_page && !in_generated_code(memory, page) &&
+		      user_page_kind(page) != PAGE_IS_CODE))
 		return false;
 	memory->code_page = page;
 	return true;
+}
+
+bool read_code(struct memory *memory, unsigned long address, unsigned long *words,
+	       unsigned int count)
+{
+	if (!is_user_code(memory, address) ||
+	    !is_user_code(memory, address + count * sizeof(long) - 1))
+		return false;
+	if (read_user_longs(words, address, count))
+		return true;
+	memory->faults++;
+	return false;
 }
 
 static __always_inline bool read_line(struct memory *memory, unsigned long *words,

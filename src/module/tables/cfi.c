@@ -218,6 +218,8 @@ static bool advance(struct cfi_machine *machine, u64 distance)
 		return false;
 	if (!length)
 		return machine->left;
+	if (machine->state.rule.cfa.loaded && machine->state.rule.cfa.addend > 0)
+		machine->switches_stacks = true;
 	if (machine->state.outermost)
 		add_row(draft, length, number_of_plain_rule(draft, outermost));
 	else if (machine->state.cfa_kind == CFA_BY_IP)
@@ -408,12 +410,16 @@ void run_fde(struct cfi_machine *machine, struct file_reader *reader, const stru
 	machine->address = code.address;
 	machine->left = code.size;
 	machine->state = cie->initial;
+	machine->switches_stacks = false;
 	begin_span(draft, code.offset);
-	if (cie->signal_frame)
-		add_row(draft, code.size, number_of_plain_rule(draft, signal_frame));
-	else if (run(machine))
+	if (run(machine))
 		advance(machine, machine->left);
 	else if (machine->left)
 		add_row(draft, machine->left, NO_RULE_NUMBER);
+	/* OCaml marks its switches of stacks so too, to keep debuggers from ending there. */
+	if (cie->signal_frame && !machine->switches_stacks) {
+		begin_span(draft, code.offset);
+		add_row(draft, code.size, number_of_plain_rule(draft, signal_frame));
+	}
 	end_span(draft);
 }

@@ -162,7 +162,7 @@ static void add_code(struct elf_file *elf, struct extent code)
 
 static void add_section(struct elf_file *elf, struct file_reader *names, u64 address, u64 size)
 {
-	char name[sizeof(".eh_frame")] = {};
+	char name[sizeof(".data.rel.ro.gopclntab")] = {};
 	unsigned int i;
 
 	for (i = 0; i < sizeof(name); i++) {
@@ -174,6 +174,11 @@ static void add_section(struct elf_file *elf, struct file_reader *names, u64 add
 		return;
 	if (!strcmp(name, ".eh_frame") && !elf->eh_frame.size)
 		elf->eh_frame = loaded_at(elf, address, size, false);
+	if (!strcmp(name, ".gopclntab") || !strcmp(name, ".data.rel.ro.gopclntab"))
+		elf->pclntab = loaded_at(elf, address, size, false);
+	if (!strcmp(name, ".data.rel.ro"))
+		elf->relocated_data = loaded_at(elf, address, size, false);
+	elf->is_go |= !strcmp(name, ".go.buildinfo");
 	if (!strcmp(name, ".init"))
 		elf->init = loaded_at(elf, address, size, true);
 	if (!strcmp(name, ".fini"))

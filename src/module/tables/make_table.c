@@ -63,6 +63,7 @@ static struct unwind_table *parse(struct table_parser *parser)
 		return NULL;
 	last_plt = draft->spans.last;
 	read_eh_frame(parser);
+	read_pclntab(&parser->pclntab, draft, &parser->elf);
 	if (draft->spans.last == last_plt)
 		refuse(job, REFUSED_NO_UNWIND_DATA);
 	add_function_entry(draft, parser->elf.init);

@@ -25,7 +25,7 @@ struct table_source {
 	u64 size;
 	struct file_ra_state readahead;
 	/* Reads in pages of zeroes. A forged file would have the worker fill its holes. */
-	unsigned int holes;
+	unsigned int holes, allowed_holes;
 	kuid_t user;
 	/* In the worker's runtime. */
 	u64 turn_ends;
@@ -81,7 +81,7 @@ static bool read_in_page(struct table_source *source, u64 offset, void *to, size
 	/* A read would fill the hole, which a process may have left to its userfaultfd. */
 	if (is_shmem(mapping->host) && !xa_load(&mapping->i_pages, offset >> PAGE_SHIFT)) {
 		memset(to, 0, size);
-		return ++source->holes <= MAX_HOLES;
+		return ++source->holes <= MAX_HOLES + source->allowed_holes;
 	}
 	page = get_file_page(source, offset >> PAGE_SHIFT);
 	if (IS_ERR(page))
@@ -92,7 +92,12 @@ static bool read_in_page(struct table_source *source, u64 offset, void *to, size
 		source->holes++;
 	kunmap(page);
 	put_page(page);
-	return source->holes <= MAX_HOLES;
+	return source->holes <= MAX_HOLES + source->allowed_holes;
+}
+
+void source_allow_zeroes(struct table_source *source, unsigned int reads)
+{
+	source->allowed_holes = reads;
 }
 
 bool source_read(struct table_source *source, u64 offset, void *to, size_t size)
@@ -148,5 +153,5 @@ enum table_verdict read_table(const struct stored_file *stored, struct unwind_ta
 	if (stored->file)
 		file_ra_state_init(&source.readahead, stored->file->f_mapping);
 	verdict = make_table(&source, source.size, store_capacity(), table);
-	return source.holes > MAX_HOLES ? REFUSED_MALFORMED : verdict;
+	return source.holes > MAX_HOLES + source.allowed_holes ? REFUSED_MALFORMED : verdict;
 }

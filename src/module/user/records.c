@@ -118,6 +118,7 @@ bool follow_records(struct user_walk *walk, struct perf_callchain_entry_ctx *cha
 	chain->nr += run.next - first;
 	return_to_frame(frame, run.next[-1], run.sp, run.fp);
 	frame->no_signal = run.no_signal;
+	frame->sp_in_doubt = true;
 	if (!as_kernel) {
 		walk->context->repaired |= walk->stepper;
 		return run.next != run.end;

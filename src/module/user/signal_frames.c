@@ -73,6 +73,7 @@ bool signal_frames_step(struct user_walk *walk)
 	frame->interrupted = true;
 	frame->may_not_return = false;
 	frame->sp_is_bound = false;
+	frame->sp_in_doubt = false;
 	walk->finder.hidden_instruction = 0;
 	start_scanning(walk);
 	fixup_repaired(walk->context, FIXUP_SIGNAL_FRAMES);

@@ -29,16 +29,20 @@ static unsigned long record_of(const struct user_walk *walk, const struct caller
 	return caller->location - walk->finder.word_size;
 }
 
-/* The kind of call that the caller's address follows. A signal's restorer counts as one. */
+/* The kind of call that the caller's address follows. A restorer or a runtime's counts as one. */
 static enum call_kind call_of(struct user_walk *walk, const struct caller *caller,
 			      unsigned long *target)
 {
 	enum call_kind kind = call_before(memory_of(&walk->finder), caller->ip, target);
+	const unsigned long sp = caller->location + walk->finder.word_size;
 
 	if (is_call(kind))
 		return kind;
-	return is_restorer(walk, caller->ip, caller->location + walk->finder.word_size, false) ?
-	       INDIRECT_CALL : kind;
+	if (is_restorer(walk, caller->ip, sp, false) ||
+	    (kind == NO_CALL &&
+	     runtime_returns_to(&walk->finder, &walk->frame, caller->ip, sp, caller->fp)))
+		return INDIRECT_CALL;
+	return kind;
 }
 
 static bool follows_call(struct user_walk *walk, const struct caller *caller)
@@ -199,18 +203,18 @@ static bool other_record_holds(struct user_walk *walk, const struct caller *call
 	return kind != NO_CALL;
 }
 
-/* Even a read can harm a device, so any page but that of sp must prove to be memory. */
-static bool may_be_stack(unsigned long address, unsigned long sp)
+/* Erlang's generated code calls C on the thread's stack, and keeps its records on the process's. */
+static bool may_be_other_stack(struct user_walk *walk, unsigned long fp, unsigned long sp)
 {
-	/* On arm64, Go keeps its frame record one word below sp. */
-	return address + (HAS_LINK_REGISTER ? sizeof(long) : 0) >= sp &&
-	       (!((address ^ (sp - 1)) & PAGE_MASK) || user_page_kind(address) >= PAGE_IS_DATA);
+	return fp < sp && sp - fp > LARGEST_USER_FRAME / 2 && user_page_kind(fp) == PAGE_IS_DATA &&
+	       is_generated_code(memory_of(&walk->finder), walk->frame.ip);
 }
 
 bool may_read_record(struct user_walk *walk, unsigned long fp, unsigned long sp)
 {
 	return walk->stepper && !(fp & (walk->finder.word_size - 1)) &&
-	       may_work(&walk->finder, 2 * CHECK_WORK) && may_be_stack(fp, sp);
+	       may_work(&walk->finder, 2 * CHECK_WORK) &&
+	       (may_be_stack(fp, sp) || may_be_other_stack(walk, fp, sp));
 }
 
 /* x30 is no caller if it is the pc, and the kernel names it twice if the record has it too. */
@@ -239,7 +243,7 @@ static bool holds(struct user_walk *walk, const struct unwind_rule *rule, enum r
 		return scan_holds(walk, rule, caller);
 	if (record_of(walk, caller) == walk->finder.kernel_fp)
 		return kernel_record_holds(walk, rule, caller);
-	return other_record_holds(walk, caller, source == SOURCE_SCAN && !rule->origin.guessed);
+	return other_record_holds(walk, caller, source <= SOURCE_SCAN && !rule->origin.guessed);
 }
 
 /* Keeps @kernel_fp on the first record of the kernel's chain that the walk has not passed. */
@@ -278,14 +282,14 @@ bool apply_rule(struct user_walk *walk, const struct unwind_rule *rule, enum rul
 	struct unwind_frame *frame = &walk->frame;
 	struct scan *scan = walk->context->scan;
 	struct registers *regs = &frame->regs;
-	bool is_record, as_kernel, cfa_known, base_known;
+	bool is_record, as_kernel, cfa_known, base_known, in_doubt;
 	unsigned long cfa, base = 0;
 	struct caller caller;
 
 	if (!evaluate(scan, rule->location, regs, &caller.location))
 		return false;
 	is_record = source >= SOURCE_RECORD ||
-		    (source == SOURCE_SCAN && rule->return_address.loaded &&
+		    (source <= SOURCE_SCAN && rule->return_address.loaded &&
 		     record_of(walk, &caller) == frame_fp(frame));
 	as_kernel = is_record && record_of(walk, &caller) == walk->finder.kernel_fp;
 	if (is_record && !as_kernel) {
@@ -319,14 +323,19 @@ bool apply_rule(struct user_walk *walk, const struct unwind_rule *rule, enum rul
 	base_known = evaluate(scan, rule->base, regs, &base);
 	pass_kernel_record(walk, &caller, is_record);
 	account_for_step(walk, source, as_kernel);
+	/* Code that has records most likely has more, so further scans are not worth free work. */
+	if (source == SOURCE_SCAN && is_record)
+		end_free_scans(&walk->context->spending);
 	if (HAS_LINK_REGISTER && (is_record || !cfa_known))
 		walk->finder.frames_to_scan = 0;
 
-	cfa_known &= !(HAS_LINK_REGISTER && is_record);
+	in_doubt = source >= SOURCE_RECORD || !cfa_known || rule->origin.ends_early;
+	cfa_known &= !HAS_LINK_REGISTER || !is_record || source == SOURCE_RUNTIME;
 	if (!cfa_known)
 		cfa = caller.location + walk->finder.word_size;
 	return_to_frame(frame, caller.word, cfa, caller.fp);
 	frame->sp_is_bound &= !cfa_known;
+	frame->sp_in_doubt = in_doubt;
 	frame->may_not_return = rule->origin.from_entry;
 	regs->value[GPR_BASE] = base;
 	regs->known = BIT(GPR_SP) | (u32)caller.fp_known << GPR_FP | (u32)base_known << GPR_BASE;
@@ -352,16 +361,25 @@ static bool shows_kernel_record(const struct user_walk *walk, struct register_ru
 	       frame_fp(frame) == walk->finder.kernel_fp;
 }
 
+enum step end_coroutine(struct user_walk *walk)
+{
+	if (walk->finder.kernel_fp + 1 > PAGE_SIZE)
+		walk->context->repaired |= walk->stepper;
+	return STACK_ENDS;
+}
+
 enum step step_to_caller(struct user_walk *walk)
 {
 	struct rule_finder *finder = &walk->finder;
 	struct walk_context *context = walk->context;
-	enum rule_source source = SOURCE_SCAN;
-	bool scanning = finder->frames_to_scan;
+	enum rule_source source = SOURCE_RUNTIME;
+	bool scanning = finder->frames_to_scan || has_shown(&finder->runtimes, RUNTIME_HOTSPOT);
 	struct unwind_rule *rule = &walk->rule;
 
 	for (;; source++) {
 		source = find_rule(finder, &walk->frame, source, rule);
+		if (source == OUTERMOST_FRAME)
+			return end_coroutine(walk);
 		if (source == SOURCE_SCAN && shows_kernel_record(walk, rule->location)) {
 			finder->frames_to_scan = 0;
 			return SCANNING_ENDS;
@@ -380,7 +398,9 @@ enum step step_to_caller(struct user_walk *walk)
 		if (apply_rule(walk, rule, source))
 			break;
 	}
-	if (source > SOURCE_CALL && (context->spending.decision == DENIED || !finder->budget))
+	if (source > SOURCE_CALL && (context->spending.decision == DENIED || !finder->budget)) {
 		finder->frames_to_scan = 0;
+		finder->runtimes.is_on &= has_shown(&finder->runtimes, RUNTIME_HOTSPOT);
+	}
 	return STEPPED;
 }

@@ -35,7 +35,7 @@ static noinline bool learn_caller(struct user_walk *walk, const struct code_page
 	struct table_cache *cache = walk->finder.tables.cache;
 	const u64 key = ip + page->salt;
 
-	if (!is_plain(rule, walk->finder.word_size) || !is_described_call(walk, ip) ||
+	if (!is_plain(rule, walk->finder.word_size) || !is_described_call(walk, ip, rule) ||
 	    is_restorer(walk, ip, walk->run.caller_sp, false))
 		return false;
 	cache->keys[place] = key;
@@ -132,8 +132,8 @@ static __always_inline bool follow_cached(struct user_walk *walk, const unsigned
 		OPTIMIZER_HIDE_VAR(slot);
 		if (slot)
 			read_in_window(callers_fp, end + slot * word, word, stop);
-		if (!HAS_LINK_REGISTER || cfa - rule->fp_slot * word != fp ||
-		    rule->fp_slot != rule->return_slot + 1 || !kernel_follows(0, fp))
+		if (!slot || (unsigned long)end + slot * word != fp || !kernel_follows(0, fp) ||
+		    slot != -1 - (HAS_LINK_REGISTER ? (long)rule->return_slot : 1))
 			run->leaves_records = true;
 look_up:
 		place = place_of(ip + salt);
@@ -214,7 +214,8 @@ static __always_inline bool follow(struct user_walk *walk, struct perf_callchain
 
 	finder->kernel_assumes_entry = false;
 	walk->table_rule = *run->rule;
-	pass_kernel_records(walk, frame_sp(frame), run->sp, run->fp);
+	if (!pass_kernel_records(walk, frame_sp(frame), run->sp, run->fp))
+		fixup_repaired(walk->context, FIXUP_UNWIND_TABLES);
 	return_to_frame(frame, run->next[-1], run->sp, run->fp);
 	frame->sp_is_bound = false;
 	frame->no_signal = true;

@@ -64,12 +64,14 @@ static void spell_out(struct unusual_rule *to, const struct user_walk *walk)
 	};
 }
 
-bool is_described_call(struct user_walk *walk, unsigned long ip)
+bool is_described_call(struct user_walk *walk, unsigned long ip, struct table_rule rule)
 {
 	struct page_owner owner;
 	unsigned long target;
 
-	if (call_before(memory_of(&walk->finder), ip, &target) != NO_CALL)
+	/* A goroutine starts with a return address in the middle of its outermost function. */
+	if (rule.kind == TABLE_OUTERMOST ||
+	    call_before(memory_of(&walk->finder), ip, &target) != NO_CALL)
 		return true;
 	/* A uprobe's breakpoint may stand on the call, in a private copy of the page. */
 	return is_probed(walk) && user_page_owner(ip - 1, &owner) && owner.is_anonymous;
@@ -90,7 +92,7 @@ static bool is_caller(struct user_walk *walk, unsigned long ip, unsigned long sp
 	page = find_table(finder, ip - 1);
 	*rule = page ? rule_in_page(page, ip - 1) : (struct table_rule){};
 	if (rule->kind >= TABLE_UNUSUAL)
-		return is_described_call(walk, ip) || is_restorer(walk, ip, sp, false);
+		return is_described_call(walk, ip, *rule) || is_restorer(walk, ip, sp, false);
 
 	kind = call_before(memory_of(finder), ip, &target);
 	if (is_call(kind) || is_restorer(walk, ip, sp, false))
@@ -110,7 +112,7 @@ static bool keeps_registers(const struct user_walk *walk, struct table_rule call
 	       walk->table_rule.offset == (HAS_LINK_REGISTER ? 0 : walk->finder.word_size);
 }
 
-void pass_kernel_records(struct user_walk *walk, unsigned long from, unsigned long to,
+bool pass_kernel_records(struct user_walk *walk, unsigned long from, unsigned long to,
 			 unsigned long fp)
 {
 	const unsigned long first = walk->finder.kernel_fp;
@@ -127,8 +129,7 @@ void pass_kernel_records(struct user_walk *walk, unsigned long from, unsigned lo
 		from = record + 1;
 	}
 	/* A wrong rule can give the kernel's caller, and still leave its chain. */
-	if (record == first || (fp != record && (record != NO_RECORD || may_be_record)))
-		fixup_repaired(walk->context, FIXUP_UNWIND_TABLES);
+	return record != first && (fp == record || (record == NO_RECORD && !may_be_record));
 }
 
 static bool apply_table_rule(struct user_walk *walk, const struct unusual_rule *rule)
@@ -139,7 +140,8 @@ static bool apply_table_rule(struct user_walk *walk, const struct unusual_rule *
 	struct unwind_frame *frame = &walk->frame;
 	struct rule_finder *finder = &walk->finder;
 	struct step_start start = { walk };
-	struct table_rule callers_rule;
+	bool is_kernels, is_root = false, was_interrupted = false;
+	struct table_rule callers_rule = {};
 	u32 known = BIT(GPR_SP);
 
 	if (!recover(&start, rule->cfa, &start.cfa) || !recover(&start, rule->sp, &sp) ||
@@ -153,21 +155,30 @@ static bool apply_table_rule(struct user_walk *walk, const struct unusual_rule *
 		return false;
 	address = user_return_address(address);
 	ip = is_probed(walk) ? unprobed_return(walk, sp - word, address) : address;
-	if (!is_caller(walk, ip, sp, &callers_rule))
-		return false;
+	is_kernels = saved.base == GPR_CFA && saved.loaded &&
+		     start.cfa + saved.offset == finder->kernel_fp + word;
+	if (!is_caller(walk, ip, sp, &callers_rule)) {
+		is_root = returns_to_root(memory_of(finder), frame, ip);
+		/* Go's signal handlers make it seem that the interrupted instruction has called. */
+		was_interrupted = !HAS_LINK_REGISTER && is_kernels &&
+				  callers_rule.kind >= TABLE_UNUSUAL;
+		if (!is_root && !was_interrupted)
+			return false;
+	}
 
 	if (keeps_registers(walk, callers_rule))
 		known |= frame->regs.known & ~BIT(GPR_LINK);
 	known |= (u32)recover(&start, rule->fp, &fp) << GPR_FP;
 	known |= (u32)recover(&start, rule->base, &base) << GPR_BASE;
-	if (finder->kernel_assumes_entry || saved.base != GPR_CFA || !saved.loaded ||
-	    start.cfa + saved.offset != finder->kernel_fp + word)
+	if (!pass_kernel_records(walk, frame_sp(frame), sp, fp) || !is_kernels ||
+	    finder->kernel_assumes_entry)
 		fixup_repaired(walk->context, FIXUP_UNWIND_TABLES);
 	finder->kernel_assumes_entry = false;
-	pass_kernel_records(walk, frame_sp(frame), sp, fp);
 
 	return_to_frame(frame, address, sp, fp);
 	frame->sp_is_bound = false;
+	frame->interrupted = was_interrupted;
+	frame->is_root = is_root;
 	if (!HAS_LINK_REGISTER)
 		frame->regs.value[GPR_BASE] = base;
 	frame->regs.known = known;
@@ -187,12 +198,20 @@ static bool kernel_goes_on(struct user_walk *walk)
 	       fetch_word(memory_of(&walk->finder), record, &word);
 }
 
+/* Go clears the frame pointer where it leaves a goroutine for good. */
+static bool ends_at_record(const struct user_walk *walk)
+{
+	return walk->table_rule.kind == TABLE_RECORD && !walk->frame.interrupted &&
+	       walk->frame.regs.known & BIT(GPR_FP) && !frame_fp(&walk->frame) &&
+	       walk->finder.kernel_fp + 1 <= PAGE_SIZE;
+}
+
 enum step step_by_table(struct user_walk *walk)
 {
 	const struct table_rule rule = walk->table_rule;
 	struct unusual_rule spelled_out;
 
-	if (rule.kind == TABLE_OUTERMOST) {
+	if (rule.kind == TABLE_OUTERMOST || ends_at_record(walk)) {
 		if (!(walk->context->repaired & BIT(FIXUP_UNWIND_TABLES)) && kernel_goes_on(walk))
 			fixup_repaired(walk->context, FIXUP_UNWIND_TABLES);
 		return STACK_ENDS;

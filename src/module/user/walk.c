@@ -84,6 +84,18 @@ static bool takes_runs(const struct user_walk *walk)
 	return !arch_has(FIXUP_FAST_UNWIND) || fixup_on(walk->context, FIXUP_FAST_UNWIND);
 }
 
+/* There a frame record may belong to a frame further up, so no run of records is taken. */
+static __always_inline bool is_in_jvm(const struct user_walk *walk)
+{
+	return IS_ENABLED(CONFIG_64BIT) && has_shown(&walk->finder.runtimes, RUNTIME_HOTSPOT);
+}
+
+/* Without a wide scan, only this takes the stepper to the frames that would show a runtime. */
+static __always_inline bool is_exploring(const struct user_walk *walk)
+{
+	return HAS_LINK_REGISTER && walk->finder.runtimes.explores;
+}
+
 static __always_inline void find_table_rule(struct user_walk *walk)
 {
 	/* After a call that never returns, the return address is the next function's. */
@@ -119,9 +131,16 @@ static __always_inline bool store_runs(struct user_walk *walk,
 			break;
 		if (walk->table_rule.kind >= TABLE_UNUSUAL)
 			return !may_follow_tables(walk) || follow_tables(walk, chain);
-		if (walk->finder.frames_to_scan)
-			break;
 		stored = chain->nr;
+		if (is_in_jvm(walk)) {
+			if (!is_probed(walk) && !follow_java_frames(walk, chain))
+				return false;
+			if (chain->nr == stored)
+				break;
+			continue;
+		}
+		if (walk->finder.frames_to_scan || is_exploring(walk))
+			break;
 		if (!follow_records(walk, chain))
 			return false;
 		if (chain->nr == stored)
@@ -181,6 +200,8 @@ static void begin_stepper(struct user_walk *walk)
 		finder->budget = STACK_SCAN_BUDGET;
 	}
 	start_scanning(walk);
+	finder->runtimes.is_on = HAS_LINK_REGISTER ? finder->frames_to_scan : !!finder->search;
+	begin_runtimes(&finder->runtimes, finder->address_space, READ_ONCE(current->mm->exec_vm));
 }
 
 /* Returns false if the kernel's own chain needs more of the stepper than the allowance grants. */
@@ -197,6 +218,10 @@ static noinline bool store_frames(struct user_walk *walk, struct perf_callchain_
 	do {
 		if (step == STEPPED && !store_frame(walk, chain, &left_out))
 			break;
+		if (walk->frame.is_root) {
+			end_coroutine(walk);
+			break;
+		}
 		/* After the first run the rule is known, and only a run of records can follow. */
 		if ((step != NO_STEP || !finder->frames_to_scan) && !store_runs(walk, chain))
 			break;
@@ -204,7 +229,7 @@ static noinline bool store_frames(struct user_walk *walk, struct perf_callchain_
 		step = on_restorer(walk) ? NO_STEP : step_by_table(walk);
 		if (step != NO_STEP)
 			continue;
-		if (!finder->frames_to_scan && !may_work(finder, STEP_WORK) &&
+		if (!finder->frames_to_scan && !is_in_jvm(walk) && !may_work(finder, STEP_WORK) &&
 		    frame_fp(&walk->frame) == finder->kernel_fp)
 			return false;
 		if (on_restorer(walk) && signal_frames_step(walk)) {
@@ -212,6 +237,8 @@ static noinline bool store_frames(struct user_walk *walk, struct perf_callchain_
 			continue;
 		}
 		walk->context->gave_up |= walk->context->active & BIT(FIXUP_UNWIND_TABLES);
+		finder->refuted_size =
+			walk->table_rule.kind == TABLE_FROM_SP ? walk->table_rule.offset : 0;
 		step = step_to_caller(walk);
 	} while (step == SCANNING_ENDS || (step == STEPPED && !ends_loop(walk, chain, &loop, sp)));
 	return true;
@@ -224,6 +251,12 @@ static __always_inline bool store_first_run(struct user_walk *walk,
 	if (!store_address(chain, walk->frame.ip))
 		return false;
 	find_table_rule(walk);
+	if (unlikely(may_swap_context(walk->regs)) && walk->table_rule.kind == TABLE_FROM_SP &&
+	    walk->table_rule.offset == sizeof(long) &&
+	    has_swapped_context(memory_of(&walk->finder), walk->regs)) {
+		fixup_repaired(walk->context, FIXUP_UNWIND_TABLES);
+		return false;
+	}
 	return !takes_runs(walk) || !walk->finder.tables.cache || follow_tables(walk, chain);
 }
 
@@ -239,6 +272,8 @@ static bool walk_stack(struct user_walk *walk, struct perf_callchain_entry_ctx *
 	walk->frame.may_not_return = false;
 	walk->frame.no_signal = false;
 	walk->frame.sp_is_bound = false;
+	walk->frame.sp_in_doubt = false;
+	walk->frame.is_root = false;
 	walk->last_restorer = 0;
 	walk->kernel_records_left = chain->max_stack;
 	if ((is_probed(walk) && !uretprobe_begin(walk)) || !user_reads_begin())
@@ -249,6 +284,29 @@ static bool walk_stack(struct user_walk *walk, struct perf_callchain_entry_ctx *
 		 store_frames(walk, chain, first);
 	user_reads_end();
 	return stored;
+}
+
+static __always_inline bool is_in_transition(void)
+{
+	return current->flags & PF_IO_WORKER || current->in_execve;
+}
+
+/*
+ * A worker of io_uring has never run user code. Nor has a new image, whose registers are the old
+ * one's until execve() ends: the instruction that has made the call is then not in memory.
+ */
+static noinline bool has_stale_registers(struct pt_regs *regs)
+{
+	const struct mm_struct *mm = current->mm;
+	enum page_kind kind;
+
+	if (current->flags & PF_IO_WORKER)
+		return true;
+	if (!mm || user_stack_pointer(regs) == READ_ONCE(mm->start_stack) || !user_reads_begin())
+		return false;
+	kind = user_page_kind(instruction_pointer(regs) - 1);
+	user_reads_end();
+	return kind != PAGE_IS_CODE;
 }
 
 bool user_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs,
@@ -264,6 +322,11 @@ bool user_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs,
 	idle = is_probed(walk) ? 0 : UPROBE_FIXUPS;
 	if (!walk_is_wanted(context, fixups_of(HOOK_USER_WALK) & ~idle))
 		return false;
+	if (unlikely(is_in_transition()) && context->active & STEPPER_FIXUPS &&
+	    has_stale_registers(regs)) {
+		context->repaired |= context->active & STEPPER_FIXUPS;
+		return true;
+	}
 	if (walk_stack(walk, chain))
 		return true;
 

@@ -23,10 +23,13 @@ typedef int64_t s64;
 #define __aligned(size) __attribute__((__aligned__(size)))
 #undef __always_inline
 #define __always_inline inline
+#define __user
+#define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 /* The host stands in for an x86-64 kernel without uprobes. */
 #define ENABLED_CONFIG_X86 true
 #define ENABLED_CONFIG_X86_64 true
+#define ENABLED_CONFIG_64BIT true
 #define ENABLED_CONFIG_UPROBES false
 #define IS_ENABLED(CONFIG_NAME) ENABLED_##CONFIG_NAME
 #define U8_MAX UINT8_MAX
@@ -66,6 +69,10 @@ static inline u64 rol64(u64 value, unsigned int bits)
 {
 	return value << bits | value >> (64 - bits);
 }
+
+struct pt_regs {
+	unsigned long dx, sp, ip;
+};
 
 struct return_instance {
 	unsigned long stack;

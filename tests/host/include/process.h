@@ -21,7 +21,9 @@ struct process {
 	unsigned int word_size;
 	u64 id;
 	/* How it is walked. */
-	bool frameless, denied, uncached;
+	bool frameless, denied, uncached, scans_alone;
+	/* Mask of those that it has shown in earlier samples. */
+	u8 runtimes;
 };
 
 struct stack {

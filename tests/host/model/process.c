@@ -2,6 +2,7 @@
 /* Stands in for the kernel under the module's user unwinder. */
 #include <stdlib.h>
 
+#include <callchain_fix/hotspot.h>
 #include <callchain_fix/path_search.h>
 #include <arch/user_memory.h>
 #include <process.h>
@@ -12,6 +13,7 @@
 struct process process;
 unsigned long bytes_read, device_bytes_read;
 static struct rule_cache *cache;
+static u64 java_sites[1 << JAVA_SITE_BITS];
 
 enum page_kind user_page_kind(unsigned long address)
 {
@@ -39,6 +41,11 @@ bool allowance_draw(struct spending *spending)
 bool is_restorer(struct user_walk *walk, unsigned long ip, unsigned long sp, bool interrupted)
 {
 	return false;
+}
+
+bool is_generated_code(struct memory *memory, unsigned long ip)
+{
+	return user_page_kind(ip) == PAGE_IS_CODE;
 }
 
 unsigned int fetch_kernel_code(struct memory *memory, unsigned long ip, const u8 **bytes)
@@ -99,6 +106,11 @@ struct stack walk_process(void)
 	device_bytes_read = 0;
 	memory_open(&scan.memory, process.word_size, 0);
 	start_scanning(&walk);
+	walk.finder.runtimes.is_on = process.frameless && !process.scans_alone;
+	walk.finder.runtimes.java_sites = process.uncached ? NULL : java_sites;
+	walk.finder.runtimes.secret = GOLDEN_RATIO_64;
+	begin_runtimes(&walk.finder.runtimes, process.id, 0);
+	walk.finder.runtimes.process->runtimes = process.runtimes;
 	for (enum step step = STEPPED; step && stack.count < MAX_DEPTH;
 	     step = step_to_caller(&walk))
 		if (step == STEPPED)

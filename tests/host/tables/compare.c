@@ -174,8 +174,8 @@ static enum outcome judge(Dwarf_Frame *row, u64 ip, struct table_rule rule)
 	Dwarf_Op *ops;
 	size_t count;
 
-	if (is_signal || rule.kind == TABLE_SIGNAL_FRAME)
-		return is_signal && rule.kind == TABLE_SIGNAL_FRAME ? SAME : WRONG;
+	if (rule.kind == TABLE_SIGNAL_FRAME)
+		return is_signal ? SAME : WRONG;
 	if (rule.kind == TABLE_NO_RULE)
 		return DECLINED;
 	if (dwarf_frame_cfa(row, &ops, &count))

@@ -39,6 +39,10 @@ bool source_read(struct table_source *source, u64 offset, void *to, size_t size)
 	return true;
 }
 
+void source_allow_zeroes(struct table_source *source, unsigned int reads)
+{
+}
+
 bool source_yield(struct table_source *source)
 {
 	source->yields++;

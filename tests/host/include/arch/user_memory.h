@@ -18,6 +18,23 @@ static inline bool read_user_word(unsigned long *word, unsigned long from, unsig
 	return read_user(word, from, size);
 }
 
+static inline void user_window_open(void)
+{
+}
+
+static inline void user_window_close(void)
+{
+}
+
+static inline const void *window_end(unsigned long address, unsigned long limit)
+{
+	return (const void *)address;
+}
+
+/* No page of the model goes away after it was found present, so none of these reads fails. */
+#define read_in_window(word, place, size, failed) \
+	((void)&&failed, read_user_word(&(word), (unsigned long)(place), size))
+
 static inline bool is_code_address(unsigned long address, unsigned int word_size)
 {
 	return address >= PAGE_SIZE && address < TASK_SIZE_MAX;

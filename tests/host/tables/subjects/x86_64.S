@@ -92,6 +92,14 @@ personality:
 	expect "signal"
 	.cfi_endproc
 
+	/* OCaml calls C on another stack. */
+	.cfi_startproc
+	.cfi_signal_frame
+	expect "plain cfa=sp+8 ra=[cfa-8]"
+	.cfi_escape 0x0f, 5, 0x77, 8, 0x06, 0x23, 8
+	expect "unusual cfa=[sp+8]+8 ra=[cfa-8]"
+	.cfi_endproc
+
 	/* OpenSSL's SHA-256 keeps the old sp in the frame, and in the red zone. */
 	escaped "unusual cfa=[sp+88]+8 ra=[cfa-8]", 0x0f, 6, 0x77, 0xd8, 0, 0x06, 0x23, 8
 	escaped "unusual cfa=[sp-8]+8 ra=[cfa-8]", 0x0f, 5, 0x77, 0x78, 0x06, 0x23, 8

@@ -150,6 +150,7 @@ static enum outcome jump_by_register(struct scan *scan, unsigned int reg)
 	if (reg == GPR_17 && earlier(scan, RESOLVER_PUSH_DISTANCE) == A64_PUSH_FOR_RESOLVER)
 		regs[GPR_SP] = plus(regs[GPR_SP], 2 * WORD);
 	clobber(scan, CALLER_SAVED);
+	scan->origin.ends_early = true;
 	return return_to(scan, target, regs[GPR_SP]);
 }
 

@@ -106,6 +106,7 @@ static enum outcome return_here(struct scan *scan, unsigned int dropped)
 static enum outcome return_early(struct scan *scan)
 {
 	clobber_caller_saved(scan);
+	scan->origin.ends_early = true;
 	return return_here(scan, 0);
 }
 
@@ -251,6 +252,16 @@ static bool enters_resolver(struct scan *scan, const struct instruction *insn)
 	       previous + (insn->operand.base == GPR_IP ? insn->length : 0);
 }
 
+/* The JVM's adapters move sp and jump by a register. Its virtual calls jump through memory. */
+static enum outcome tail_call(struct scan *scan, const struct instruction *insn)
+{
+	const enum outcome outcome = return_early(scan);
+
+	scan->origin.ends_early = insn->operand.kind != OPERAND_MEMORY ||
+				  insn->operand.index != GPR_NONE;
+	return outcome;
+}
+
 static enum outcome jump(struct scan *scan, const struct instruction *insn)
 {
 	if (is_direct(insn))
@@ -259,7 +270,7 @@ static enum outcome jump(struct scan *scan, const struct instruction *insn)
 		return push(scan, value_of(scan, &insn->operand)) ?: return_here(scan, 0);
 	/* Anything else may be a switch. */
 	if (!jumps_through_got(scan, insn))
-		return scan->state.leaving ? return_early(scan) : DEAD_END;
+		return scan->state.leaving ? tail_call(scan, insn) : DEAD_END;
 	if (enters_resolver(scan, insn)) {
 		pop(scan);
 		pop(scan);

@@ -116,12 +116,19 @@ static bool is_aligned(s32 sp)
 	return !(sp % STACK_ALIGNMENT);
 }
 
+/* The JVM follows each call with a long no-op that holds a number, where padding holds 0. */
+static bool marks_call(const u8 *nop, unsigned int size)
+{
+	return size > 8 && nop[2] == 0x84 && (nop[4] || nop[5]);
+}
+
 /* What the instruction at @ip, after a call, says about whether the callee returns. */
 static enum sign sign_after_call(struct memory *memory, unsigned long ip)
 {
 	const u8 *bytes;
+	const unsigned int size = fetch_code(memory, ip, &bytes);
 
-	if (fetch_code(memory, ip, &bytes) < 4)
+	if (size < 4)
 		return SIGN_NONE;
 	/* Any REX prefix but one that extends ModRM.reg. */
 	bytes += (*bytes & 0xf4) == 0x40;
@@ -137,7 +144,7 @@ static enum sign sign_after_call(struct memory *memory, unsigned long ip)
 		/* test and mov, from ax */
 		return bytes[1] & 0x38 ? SIGN_NONE : SIGN_USES_RESULT;
 	case 0x0f:
-		return bytes[1] == 0x1f ? SIGN_PADDING : SIGN_NONE;
+		return bytes[1] == 0x1f && !marks_call(bytes, size) ? SIGN_PADDING : SIGN_NONE;
 	case 0x66:
 		return bytes[1] == 0x0f && bytes[2] != 0x1f ? SIGN_NONE : SIGN_PADDING;
 	case 0x90:

@@ -69,4 +69,9 @@ static inline unsigned long pending_return(const struct return_slots *returns, u
 	return fp <= slot || entry_sp <= fp ? address : 0;
 }
 
+static inline bool may_swap_context(const struct pt_regs *regs)
+{
+	return false;
+}
+
 #endif

@@ -65,6 +65,16 @@ static __always_inline bool may_begin_signal_frame(unsigned long first_word)
 #endif
 }
 
+/* swapcontext() has just set the signal mask, whose size is still in the system call's register. */
+static __always_inline bool may_swap_context(const struct pt_regs *regs)
+{
+#ifdef CONFIG_X86_64
+	return regs->r10 == sizeof(sigset_t);
+#else
+	return false;
+#endif
+}
+
 /* A KVM guest gets no chain. */
 static __always_inline bool in_guest(struct pt_regs *regs)
 {

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Finds the prologue before an address in the JVM's code, and keeps what is known of addresses in
+ * the CPU's cache. Nothing reports that code has changed, so an entry has a hash of its evidence.
+ */
+#include <arch/user_memory.h>
+#include <callchain_fix/hotspot.h>
+
+#define WORD sizeof(long)
+#define STRIDE 256
+#define STRIDE_WORK 3
+/* As far as an entry of the cache can tell. */
+#define METHOD_REACH (4095 * METHOD_ALIGNMENT - 2 * STRIDE)
+/* In a process that has not shown itself to be a JVM. */
+#define FIRST_REACH 4096UL
+/* In a key: the entry is not for a return address, but for the start of a stride. */
+#define STRIDE_KEY BIT(63)
+
+static bool read_code_tag(union java_site site, unsigned long ip, u32 *tag)
+{
+	unsigned long call, prologue = 0;
+
+	if (!read_user_longs(&call, ip - WORD, 1) ||
+	    (site.to_prologue && !read_user_longs(&prologue, prologue_end(site, ip) - WORD, 1)))
+		return false;
+	*tag = code_tag(call, prologue);
+	return true;
+}
+
+static bool recall(const struct runtime_finder *runtimes, unsigned long key, unsigned long ip,
+		   union java_site *site)
+{
+	const u64 hash = hash_site(key, runtimes->salt, runtimes->secret);
+	u32 tag;
+
+	if (!runtimes->java_sites)
+		return false;
+	site->word = runtimes->java_sites[site_index(hash)];
+	return site->place == place_tag(hash) && read_code_tag(*site, ip, &tag) &&
+	       site->code == tag;
+}
+
+static void keep(struct rule_finder *finder, unsigned long key, unsigned long ip,
+		 unsigned long entry, unsigned int size, bool is_virtual)
+{
+	const unsigned long distance = entry ? (ip - entry) / METHOD_ALIGNMENT : 0;
+	const u64 hash = hash_site(key, finder->runtimes.salt, finder->runtimes.secret);
+	union java_site site = {
+		.place = place_tag(hash), .to_prologue = distance, .size = size,
+		.is_virtual = is_virtual,
+	};
+	u32 tag;
+
+	if (!finder->runtimes.java_sites || site.size != size || site.to_prologue != distance ||
+	    (entry && !distance) || !is_user_code(memory_of(finder), ip - WORD) ||
+	    !read_code_tag(site, ip, &tag))
+		return;
+	site.code = tag;
+	finder->runtimes.java_sites[site_index(hash)] = site.word;
+}
+
+/* A word from the stack can be any number. */
+bool recall_java_site(const struct runtime_finder *runtimes, unsigned long ip,
+		      union java_site *site)
+{
+	return !(ip & STRIDE_KEY) && recall(runtimes, ip, ip, site);
+}
+
+void keep_java_site(struct rule_finder *finder, unsigned long ip, unsigned long entry,
+		    unsigned int size, bool is_virtual)
+{
+	keep(finder, ip, ip, entry, size, is_virtual);
+}
+
+/* The highest address from @at down to @last, in one page, at which a method may begin, or 0. */
+static unsigned long previous_entry(struct memory *memory, unsigned long at, unsigned long last)
+{
+	const void __user *end = window_end(at + 2 * WORD, TASK_SIZE_MAX);
+	const void __user *last_end = end - (at - last);
+	unsigned long first, second;
+
+	user_window_open();
+	for (; end >= last_end; end -= METHOD_ALIGNMENT) {
+		read_in_window(first, end - 2 * WORD, WORD, unreadable);
+		read_in_window(second, end - WORD, WORD, unreadable);
+		if (unlikely(may_begin_method(first) || may_hold_prologue(first, second))) {
+			user_window_close();
+			return last + (end - last_end);
+		}
+	}
+	user_window_close();
+	return 0;
+unreadable:
+	user_window_close();
+	memory->faults++;
+	return 0;
+}
+
+enum search { NO_METHOD, FOUND_METHOD, FOUND_OTHER_METHOD, SEARCH_DENIED };
+
+/* From @at down to the stride that holds @lowest. */
+static enum search search(struct rule_finder *finder, unsigned long at, unsigned long lowest,
+			  struct java_method *method)
+{
+	struct memory *memory = memory_of(finder);
+	unsigned long entry, last;
+	enum prologue prologue;
+
+	for (; at >= lowest && is_user_code(memory, at); at = (entry ?: last) - METHOD_ALIGNMENT) {
+		if (!may_search(finder, STRIDE_WORK))
+			return SEARCH_DENIED;
+		last = at & -STRIDE;
+		entry = previous_entry(memory, at, last);
+		if (memory->faults)
+			break;
+		prologue = entry ? read_java_prologue(memory, entry, method) : NO_PROLOGUE;
+		if (prologue != NO_PROLOGUE)
+			return prologue == KNOWN_PROLOGUE ? FOUND_METHOD : FOUND_OTHER_METHOD;
+	}
+	return NO_METHOD;
+}
+
+static bool find_method(struct rule_finder *finder, const struct unwind_frame *frame, bool is_jvm,
+			struct java_method *method)
+{
+	const unsigned long stride = frame->ip & -STRIDE;
+	const unsigned long reach = min(stride, is_jvm ? METHOD_REACH : FIRST_REACH);
+	struct memory *memory = memory_of(finder);
+	unsigned long at = frame->ip;
+	enum search outcome;
+	union java_site site;
+
+	if (frame->interrupted && is_user_code(memory, at + CLASS_CHECK_SIZE))
+		at += CLASS_CHECK_SIZE;
+	outcome = search(finder, at & -METHOD_ALIGNMENT, stride, method);
+	if (outcome != NO_METHOD || !is_user_code(memory, frame->ip))
+		return outcome == FOUND_METHOD;
+
+	if (recall(&finder->runtimes, stride | STRIDE_KEY, stride, &site))
+		return site.to_prologue &&
+		       read_java_prologue(memory, prologue_end(site, stride) - METHOD_ALIGNMENT,
+					  method) == KNOWN_PROLOGUE;
+	outcome = search(finder, stride - METHOD_ALIGNMENT, stride - reach, method);
+	if (is_jvm && outcome != SEARCH_DENIED)
+		keep(finder, stride | STRIDE_KEY, stride,
+		     outcome == FOUND_METHOD ? method->entry : 0, 0, false);
+	return outcome == FOUND_METHOD;
+}
+
+bool find_java_method(struct rule_finder *finder, const struct unwind_frame *frame,
+		      struct java_method *method)
+{
+	const bool is_jvm = has_shown(&finder->runtimes, RUNTIME_HOTSPOT);
+
+	/* Other compilers have prologues like the JVM's, but do not probe the stack in them. */
+	return find_method(finder, frame, is_jvm, method) && (is_jvm || method->probes_stack);
+}

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The rules for HotSpot, on random chains of compiled and interpreted frames. */
+#include <process.h>
+#include <property.h>
+
+#define METHOD_SIZE 1024
+#define MAX_CALLS 20
+#define INTERPRETER (TEXT + 64)
+#define RETURN_ENTRY (INTERPRETER + 32)
+#define VIRTUAL_STUB (TEXT + 256)
+
+static struct stack truth;
+static unsigned long ip;
+
+static void emit(const void *bytes, size_t size)
+{
+	memcpy(at(ip), bytes, size);
+	ip += size;
+}
+
+#define EMIT(bytes) emit(bytes, sizeof(bytes) - 1)
+
+static void push(unsigned long word)
+{
+	process.sp -= sizeof(word);
+	memcpy(at(process.sp), &word, sizeof(word));
+}
+
+/* An adapter has moved sp. @relative is how Java 22 and later keep the two pointers. */
+static unsigned long run_interpreted(unsigned long return_address, bool calls, bool relative)
+{
+	const unsigned long callers_sp = process.sp;
+	const long operands = 1 + 2 * below(3), monitors = 2 * below(3);
+	const long top = -9 - monitors, last = top - operands;
+
+	for (int i = 2 * below(4); i; i--)
+		push(0);
+	push(return_address);
+	push(process.fp);
+	process.fp = process.sp;
+	push(callers_sp);
+	push(!calls ? 0 : relative ? last : process.fp + last * 8);
+	for (int i = 0; i < 6; i++)
+		push(DEVICE + 8 * below(100));
+	push(relative ? top : process.fp + top * 8);
+	process.sp = process.fp + last * 8;
+	return calls ? RETURN_ENTRY : INTERPRETER;
+}
+
+/* With @hidden, a check of the class comes first, so that the prologue is not aligned. */
+static unsigned long run_compiled(unsigned long entry, unsigned long return_address, bool hidden,
+				  unsigned long callee)
+{
+	const u8 size = 16 * (1 + below(7));
+	unsigned long after_call;
+
+	ip = entry;
+	if (hidden)
+		EMIT("\x48\x85\xc0");
+	EMIT("\x89\x84\x24\x00\xc0\xfe\xff\x55\x48\x83\xec");
+	emit(&size, 1);
+	push(return_address);
+	push(process.fp);
+	for (int i = 0; i < size / 8; i++)
+		push(below(2) ? DEVICE + 8 * below(100) : RETURN_ENTRY);
+	if (below(2))
+		process.fp = below(1000);
+
+	while (ip != entry + 299)
+		EMIT("\x90");
+	EMIT("\xe8");
+	emit(&(s32){ callee - (ip + 4) }, 4);
+	after_call = ip;
+	EMIT("\x85\xc0\x48\x83\xc4");
+	emit(&size, 1);
+	EMIT("\x5d\xc3");
+	return after_call;
+}
+
+static void run_chain(unsigned int depth)
+{
+	const bool relative = below(2);
+
+	process.frameless = true;
+	process.runtimes = BIT(RUNTIME_HOTSPOT);
+	process.sp = STACK_END - 256;
+	process.fp = 0;
+	ip = INTERPRETER;
+	EMIT("\x41\xff\x24\xda");
+	ip = RETURN_ENTRY;
+	if (relative)
+		EMIT("\x48\x8b\x4d\xf0\x48\x8d\x64\xcd\x00");
+	else
+		EMIT("\x48\x8b\x65\xf0");
+	EMIT("\x48\xc7\x45\xf0\x00\x00\x00\x00\x41\xff\x24\xda");
+	ip = TEXT + 8;
+	EMIT("\xff\xd0\xf4");
+
+	truth.count = depth + 1;
+	truth.frames[depth] = ip - 1;
+	for (unsigned int left = depth; left--;) {
+		const unsigned long entry = TEXT + (depth - left) * METHOD_SIZE;
+		const unsigned long caller = truth.frames[left + 1];
+
+		truth.frames[left] = !below(3) ? run_interpreted(caller, left, relative) :
+			run_compiled(entry, caller, !below(8),
+				     below(3) ? entry + METHOD_SIZE : VIRTUAL_STUB);
+	}
+	process.ip = truth.frames[0];
+}
+
+static void expect_truth(void)
+{
+	/* Without the caches, into them, and from them. */
+	for (int round = 0; round < 3; round++) {
+		struct stack seen;
+
+		process.uncached = !round;
+		seen = walk_process();
+		EXPECT(same_frames(&seen, &truth));
+		EXPECT(!device_bytes_read);
+	}
+}
+
+static void finds_every_caller(void)
+{
+	process_reset(8);
+	run_chain(2 + below(MAX_CALLS));
+	expect_truth();
+}
+
+/* The new methods have their calls at the same addresses, and frames of other sizes. */
+static void forgets_code_that_has_changed(void)
+{
+	const unsigned int depth = 2 + below(MAX_CALLS);
+
+	process_reset(8);
+	run_chain(depth);
+	walk_process();
+	run_chain(depth);
+	expect_truth();
+}
+
+int main(void)
+{
+	for_seeds(2000, finds_every_caller);
+	for_seeds(2000, forgets_code_that_has_changed);
+	return 0;
+}
