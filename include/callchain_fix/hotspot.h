@@ -51,6 +51,8 @@ enum java_place java_place_of(struct memory *memory, const struct unwind_frame *
 bool is_interpreter_return(struct memory *memory, unsigned long ip);
 /* Where the stub goes on by which native code calls Java. */
 bool is_call_stub_return(struct memory *memory, unsigned long ip);
+/* What a virtual thread's frame returns to while its callers are kept on the heap. */
+bool is_return_barrier(struct memory *memory, unsigned long ip);
 /* What a method's frame returns to instead, once its code has become invalid. */
 bool is_deoptimisation_handler(struct memory *memory, unsigned long ip);
 

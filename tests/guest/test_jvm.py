@@ -54,7 +54,7 @@ def test_stacks_equal_the_dumps(guest, kernel, release, mode, record_property):
         f"{name}: {share(counts['exact'], counts.total())} exact; {dict(counts)}"
         for name, (counts, _) in judged.items()))
     stock, _ = judged.pop("stock")
-    assert stock["exact"] < 0.5 * stock.total() or mode in ("interpreted", "with-the-flag")
+    assert stock["exact"] < 0.5 * stock.total() or mode == "interpreted"
     for counts, examples in judged.values():
         print(examples)
         assert not counts["false"]

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Takes 80 KiB for each possible CPU at load, or 64 on i386; 256 KiB more when frameless is first
+ * Takes 64 KiB for each possible CPU at load, or 80 on arm64; 256 KiB more when frameless is first
  * on, and 64 KiB when unwind_tables is.
  */
 #include <linux/mm.h>
@@ -15,7 +15,9 @@
 
 #define WORKSPACE_SIZE SZ_64K
 #define SEARCHES_SIZE SZ_256K
-#define JAVA_SITES_SIZE (IS_ENABLED(CONFIG_64BIT) ? sizeof(u64) << JAVA_SITE_BITS : 0)
+#define JAVA_SITES_SIZE (sizeof(u64) << JAVA_SITE_BITS)
+/* On x86 the runtimes belong to frameless, and their cache lies in its memory. */
+#define SIZE_AT_LOAD (WORKSPACE_SIZE + (HAS_LINK_REGISTER ? JAVA_SITES_SIZE : 0))
 
 static_assert(NESTED_WALKS * sizeof(struct workspace) + SZ_16K < WORKSPACE_SIZE);
 static_assert(sizeof(struct table_cache) <= SZ_64K);
@@ -50,7 +52,7 @@ int __init workspaces_init(void)
 	struct workspace *workspace;
 	int cpu;
 
-	if (!host_can_spare(WORKSPACE_SIZE + JAVA_SITES_SIZE))
+	if (!host_can_spare(SIZE_AT_LOAD))
 		goto no_memory;
 	for_each_possible_cpu(cpu) {
 		workspace = allocate(WORKSPACE_SIZE, cpu);
@@ -60,6 +62,8 @@ int __init workspaces_init(void)
 			    NESTED_WALKS * sizeof(*workspace));
 		per_cpu(workspaces, cpu) = workspace;
 		workspace->user.finder.runtimes.secret = get_random_u64() | 1;
+		if (!HAS_LINK_REGISTER)
+			continue;
 		workspace->user.finder.runtimes.java_sites = allocate(JAVA_SITES_SIZE, cpu);
 		if (!workspace->user.finder.runtimes.java_sites)
 			goto no_memory;
@@ -68,8 +72,8 @@ int __init workspaces_init(void)
 
 no_memory:
 	workspaces_exit();
-	pr_err("cannot allocate %zu KiB for each of %u possible CPUs\n",
-	       (WORKSPACE_SIZE + JAVA_SITES_SIZE) / SZ_1K, num_possible_cpus());
+	pr_err("cannot allocate %zu KiB for each of %u possible CPUs\n", SIZE_AT_LOAD / SZ_1K,
+	       num_possible_cpus());
 	return -ENOMEM;
 }
 
@@ -89,7 +93,11 @@ int workspaces_add_searches(void)
 			return -ENOMEM;
 		for (i = 0; i < NESTED_WALKS; i++)
 			WRITE_ONCE(workspace[i].user.search, &searches[i]);
-		place_cache(workspace, searches, SEARCHES_SIZE, NESTED_WALKS * sizeof(*searches));
+		place_cache(workspace, searches, SEARCHES_SIZE - JAVA_SITES_SIZE,
+			    NESTED_WALKS * sizeof(*searches));
+		/* A walk that finds these sites must find them cleared. */
+		smp_store_release(&workspace->user.finder.runtimes.java_sites,
+				  (void *)searches + SEARCHES_SIZE - JAVA_SITES_SIZE);
 	}
 	return 0;
 }
@@ -125,7 +133,8 @@ void workspaces_exit(void)
 		if (!workspace)
 			continue;
 		kvfree(workspace->user.search);
-		kvfree(workspace->user.finder.runtimes.java_sites);
+		if (HAS_LINK_REGISTER)
+			kvfree(workspace->user.finder.runtimes.java_sites);
 		kvfree(workspace->user.finder.tables.cache);
 		kvfree(workspace);
 	}

@@ -83,7 +83,12 @@ static bool read_caller(struct rule_finder *finder, const struct unwind_frame *f
 	return true;
 }
 
-/* Whether @caller calls this method, has become invalid, or has a frame that ends at this one. */
+static bool is_replaced_address(struct memory *memory, unsigned long ip)
+{
+	return is_deoptimisation_handler(memory, ip) || is_return_barrier(memory, ip);
+}
+
+/* Whether @caller calls this method, is the JVM's doing, or has a frame that ends at this one. */
 static bool confirms(struct memory *memory, const struct caller *caller, unsigned long entry)
 {
 	unsigned long target, callee_sp;
@@ -91,7 +96,7 @@ static bool confirms(struct memory *memory, const struct caller *caller, unsigne
 
 	if (kind == DIRECT_CALL && entry - target <= CLASS_CHECK_SIZE)
 		return true;
-	if (kind == NO_CALL && is_deoptimisation_handler(memory, caller->ip))
+	if (kind == NO_CALL && is_replaced_address(memory, caller->ip))
 		return true;
 	if (is_interpreter_return(memory, caller->ip))
 		return is_interpreter_frame(caller->fp, caller->sp, &callee_sp) &&
@@ -265,7 +270,8 @@ bool hotspot_rule(struct rule_finder *finder, const struct unwind_frame *frame,
 		keep_java_site(finder, frame->ip, 0, INTERPRETER_SITE, false);
 		return interpreter_rule(memory, frame, rule);
 	}
-	if (is_jvm && is_call_stub_return(memory, frame->ip)) {
+	if (is_jvm &&
+	    (is_call_stub_return(memory, frame->ip) || is_return_barrier(memory, frame->ip))) {
 		keep_java_site(finder, frame->ip, 0, CALL_STUB_SITE, false);
 		return stub_rule(rule);
 	}
@@ -282,7 +288,7 @@ bool hotspot_returns_to(struct memory *memory, unsigned long ip, unsigned long s
 
 	if (!is_generated_code(memory, ip))
 		return false;
-	if (is_deoptimisation_handler(memory, ip))
+	if (is_replaced_address(memory, ip))
 		return true;
 	return is_interpreter_return(memory, ip) && is_interpreter_frame(fp, sp, &callee_sp) &&
 	       callee_sp;

@@ -22,6 +22,8 @@
 #define JUMP_TO_X8 0xd61f0100
 #define BEGIN_EXPRESSION_STACK 0x910003f4	/* mov x20, sp */
 #define CLEAR_CALLEE_SP 0xf81f03bf	/* stur xzr, [x29, #-16] */
+#define LOAD_FROM_THREAD 0xf9400388	/* ldr x8, [x28, #N] */
+#define TAKE_SP 0x9100011f		/* mov sp, x8 */
 #define CALL_X4 0xd63f0080
 #define LINK_TO_HERE 0x1000001e		/* adr x30, . */
 
@@ -159,6 +161,12 @@ bool is_interpreter_return(struct memory *memory, unsigned long ip)
 bool is_call_stub_return(struct memory *memory, unsigned long ip)
 {
 	return fetch_instruction(memory, ip - INSTRUCTION_SIZE) == CALL_X4;
+}
+
+bool is_return_barrier(struct memory *memory, unsigned long ip)
+{
+	return has_constant(fetch_instruction(memory, ip), LOAD_FROM_THREAD) &&
+	       fetch_instruction(memory, ip + INSTRUCTION_SIZE) == TAKE_SP;
 }
 
 bool is_deoptimisation_handler(struct memory *memory, unsigned long ip)

@@ -26,6 +26,7 @@
 #define LOAD_METHOD "\x48\xbb"
 #define LOAD_SIZE 10
 #define JUMP 0xe9
+#define TAKE_SP_FROM_THREAD "\x49\x8b\xa7"
 #define CALL_RSI "\xff\xd6"
 /* A handler pushes its own address: by a call and a subtraction, or through r10. */
 #define PUSH_BY_CALL "\xe8\x00\x00\x00\x00\x48\x83\x2c\x24\x05\xe9"
@@ -153,6 +154,13 @@ bool is_call_stub_return(struct memory *memory, unsigned long ip)
 	unsigned long word;
 
 	return read_code(memory, ip - 2, &word, 1) && begins_with(&word, CALL_RSI);
+}
+
+bool is_return_barrier(struct memory *memory, unsigned long ip)
+{
+	unsigned long word;
+
+	return read_code(memory, ip, &word, 1) && begins_with(&word, TAKE_SP_FROM_THREAD);
 }
 
 bool is_deoptimisation_handler(struct memory *memory, unsigned long ip)

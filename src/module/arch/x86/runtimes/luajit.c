@@ -8,7 +8,7 @@
 
 #define WORD 8
 /* The interpreter's frame, with the return address, and where it keeps the running Lua state. */
-#define FRAME_SIZE 80
+#define VM_FRAME_SIZE 80
 #define STATE_OFFSET 16
 /* A trace has 256 slots of 4 bytes for spills, and an exit saves 32 registers below them. */
 #define LARGEST_GAP 1344
@@ -50,15 +50,17 @@ bool luajit_rule(struct rule_finder *finder, const struct unwind_frame *frame,
 	struct memory *memory = memory_of(finder);
 	unsigned long at, state, word;
 
-	if (finder->refuted_size != FRAME_SIZE && !is_generated_code(memory, frame->ip))
+	if (finder->refuted_size != VM_FRAME_SIZE && !is_generated_code(memory, frame->ip))
 		return false;
 	/* The interpreter's unwind data also covers helpers that traces call. */
 	if (sp % STACK_ALIGNMENT && fetch_word(memory, sp, &word) && follows_call(memory, word))
 		return false;
 
 	for (at = round_up(sp, STACK_ALIGNMENT); at <= last; at += STACK_ALIGNMENT) {
-		if (!may_search(finder, 1) || !may_be_stack(at + FRAME_SIZE - WORD, sp) ||
-		    !fetch_word(memory, at + FRAME_SIZE - WORD, &word) ||
+		const unsigned long location = at + VM_FRAME_SIZE - WORD;
+
+		if (!may_search(finder, 1) || !may_be_stack(location, sp) ||
+		    !fetch_word(memory, location, &word) ||
 		    !fetch_word(memory, at + STATE_OFFSET, &state))
 			break;
 		if (state % WORD || !is_code_address(state, WORD) || !is_code_address(word, WORD))
@@ -66,7 +68,7 @@ bool luajit_rule(struct rule_finder *finder, const struct unwind_frame *frame,
 		if (!may_search(finder, CANDIDATE_WORK))
 			break;
 		if (follows_call(memory, word) && is_live_frame(memory, at, state)) {
-			record_rule(rule, GPR_SP, at - sp + FRAME_SIZE - 2 * WORD, WORD);
+			record_rule(rule, GPR_SP, location - WORD - sp, WORD);
 			return true;
 		}
 	}
