@@ -85,5 +85,5 @@ def test_timer_samples(guest, library, record_property):
             verdicts, faults = judge(guest, program, stacks)
             figures.append(f"{hertz} Hz: {share(verdicts['whole'], len(stacks))} whole")
             assert not faults, faults
-            assert verdicts["whole"] >= 0.9 * len(stacks)
+            assert verdicts["whole"] >= (0.93 if hertz == SLOW else 0.97) * len(stacks)
     record_property("figures", ", ".join(figures))

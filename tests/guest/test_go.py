@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections import Counter, defaultdict
 
 import pytest
 
@@ -28,7 +29,7 @@ def test_every_instruction(guest, kernel, record_property):
     (exact, steps), (stock, _) = totals["own"], totals["stock"]["own"]
     record_property("figures", f"exact: {share(exact, steps)}; stock: {share(stock, steps)}")
     assert (totals["false"], totals["spoiled"]) == (0, 0), outcome.stderr[:2000]
-    assert exact >= 0.995 * steps > 10000, outcome.stderr[:2000]
+    assert exact >= 0.997 * steps > 10000, outcome.stderr[:2000]
     assert stock < 0.9 * steps
 
 
@@ -40,10 +41,12 @@ def test_samples_have_their_goroutines_callers(guest, kernel, release, record_pr
                   for stack in sample(guest, pid, hertz, count, threads=pid)]
         cut = [stack for stack in stacks if stack[-len(GOROUTINE):] != GOROUTINE]
         figures.append(f"{mode}, {hertz} Hz: {share(len(stacks) - len(cut), len(stacks))}")
-        assert len(cut) <= 0.005 * len(stacks), cut[:5]
+        counts[hertz] += len(stacks)
+        cuts[hertz] += cut
+        assert len(cut) <= 0.005 * len(stacks) or hertz == SLOW, cut[:5]
         assert mode != "callback" or any(is_subsequence(CALLBACK, stack) for stack in stacks)
 
-    figures = []
+    figures, counts, cuts = [], Counter(), defaultdict(list)
     program = path_of(kernel.machine, "crossings") if release == "1.19" \
         else compiled() / "crossings-new"
     guest.reboot(counting=True)
@@ -56,3 +59,5 @@ def test_samples_have_their_goroutines_callers(guest, kernel, release, record_pr
             whole(SLOW, 100)
             whole(FAST, 2000)
     record_property("figures", "\n".join(figures))
+    # One mode alone has too few slow samples for this share.
+    assert len(cuts[SLOW]) <= 0.01 * counts[SLOW], cuts[SLOW]

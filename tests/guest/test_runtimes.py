@@ -13,12 +13,12 @@ from rig.runtimes import FAST, SLOW, compiled, running, sample, share, show_file
 from rig.thread_starts import is_whole
 
 ERLANG_ROOT = "$init:do_boot/3"
-# Each with the least shares of whole stacks, at the two rates.
+# Each with the least shares of whole stacks, at the two rates. The first is of few samples.
 PROGRAMS = {
-    "node": (f"node bin/orders.js {ENDLESS}", 0.98, 0.95),
-    "luajit": (f"luajit bin/orders.lua {ENDLESS}", 0.98, 0.98),
-    "ocaml": (f"bin/orders-ocaml {ENDLESS}", 0.98, 0.98),
-    "erlang": (f"erl +JPperf true +S 1 -noshell -pa bin -run orders main {ENDLESS}", 0.98, 0.98),
+    "node": (f"node bin/orders.js {ENDLESS}", 0.97, 0.98),
+    "luajit": (f"luajit bin/orders.lua {ENDLESS}", 0.98, 0.99),
+    "ocaml": (f"bin/orders-ocaml {ENDLESS}", 0.97, 0.99),
+    "erlang": (f"erl +JPperf true +S 1 -noshell -pa bin -run orders main {ENDLESS}", 0.95, 0.98),
 }
 
 

@@ -170,8 +170,9 @@ static bool apply_table_rule(struct user_walk *walk, const struct unusual_rule *
 		known |= frame->regs.known & ~BIT(GPR_LINK);
 	known |= (u32)recover(&start, rule->fp, &fp) << GPR_FP;
 	known |= (u32)recover(&start, rule->base, &base) << GPR_BASE;
-	if (!pass_kernel_records(walk, frame_sp(frame), sp, fp) || !is_kernels ||
-	    finder->kernel_assumes_entry)
+	/* After a switch of stacks the kernel's record may lie below sp. */
+	if (!pass_kernel_records(walk, is_kernels ? finder->kernel_fp : frame_sp(frame), sp, fp) ||
+	    !is_kernels || finder->kernel_assumes_entry)
 		fixup_repaired(walk->context, FIXUP_UNWIND_TABLES);
 	finder->kernel_assumes_entry = false;
 

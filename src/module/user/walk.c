@@ -239,6 +239,8 @@ static noinline bool store_frames(struct user_walk *walk, struct perf_callchain_
 		walk->context->gave_up |= walk->context->active & BIT(FIXUP_UNWIND_TABLES);
 		finder->refuted_size =
 			walk->table_rule.kind == TABLE_FROM_SP ? walk->table_rule.offset : 0;
+		/* At some calls Go has a record below sp, which leads back here once. */
+		sp -= !HAS_LINK_REGISTER && walk->frame.interrupted;
 		step = step_to_caller(walk);
 	} while (step == SCANNING_ENDS || (step == STEPPED && !ends_loop(walk, chain, &loop, sp)));
 	return true;
