@@ -38,4 +38,4 @@ $(subjects)/crossings: tests/workloads/crossings.go tests/truth.mk
 
 test-programs: $(addprefix $(subjects)/,getppid getppid32 probed-nop newborn newborn32 retpoline \
 	retpoline32 forged forged32 own-caller watched astray hot-leaf low-record stop-oracle unreadable \
-	crossings ring-worker)
+	crossings ring-worker false-start)

@@ -72,8 +72,7 @@ union java_site {
 
 bool find_java_method(struct rule_finder *finder, const struct unwind_frame *frame,
 		      struct java_method *method);
-bool recall_java_site(const struct runtime_finder *runtimes, unsigned long ip,
-		      union java_site *site);
+bool recall_java_site(struct rule_finder *finder, unsigned long ip, union java_site *site);
 /* @entry is that of the method, whose code has been read, or 0. */
 void keep_java_site(struct rule_finder *finder, unsigned long ip, unsigned long entry,
 		    unsigned int size, bool is_virtual);

@@ -85,6 +85,9 @@ static inline void uncover_instruction(struct memory *memory, unsigned long ip, 
 unsigned int fetch_code(struct memory *memory, unsigned long ip, const u8 **bytes);
 bool has_code(struct memory *memory, unsigned long ip);
 bool fetch_word(struct memory *memory, unsigned long address, unsigned long *word);
+/* The caller has made sure that @address is no device's. */
+bool fetch_user_longs(struct memory *memory, unsigned long address, unsigned long *words,
+		      unsigned int count);
 /* Whether the page of the user's @address is executable and no device, and most likely present. */
 bool is_user_code(struct memory *memory, unsigned long address);
 /* Reads @count words of the user's code, which need not be aligned. */

@@ -15,7 +15,7 @@ enum table_rule_kind {
 	TABLE_SIGNAL_FRAME,
 	/* @offset is the number of an unusual_rule. */
 	TABLE_UNUSUAL,
-	/* The return address is undefined: this function began the thread. */
+	/* The return address is undefined: this function began the thread. @offset: see below. */
 	TABLE_OUTERMOST,
 	/* The CFA is sp, or the frame pointer, plus @offset. */
 	TABLE_FROM_SP,
@@ -23,6 +23,9 @@ enum table_rule_kind {
 	/* On x86, a TABLE_FROM_FP that is a frame record: @offset is 2 words, slots 1 and 2. */
 	TABLE_RECORD,
 };
+
+/* A goroutine starts with a return address in its outermost function, which no call precedes. */
+#define OUTERMOST_WITHOUT_CALL 1
 
 /* On arm64 GCC saves x29 and x30 at the bottom of a frame, so a slot must reach across it. */
 #define TABLE_SLOT_BITS (HAS_LINK_REGISTER ? 14 : 8)

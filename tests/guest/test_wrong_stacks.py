@@ -83,6 +83,12 @@ def test_every_instruction_of_a_retpoline_has_its_caller(guest, program, policy)
     assert [stack[1:4] for stack in in_thunk] == [["dispatch", "outer", "main"]] * 6, in_thunk
 
 
+@pytest.mark.kernels("6.1", "7.3")
+def test_address_in_the_outermost_function_must_follow_a_call(guest):
+    load(guest, "unwind_tables", "false-start", "false-start")
+    assert [stack[:2] for stack in names_of(guest, "false-start")] == [["pusher", "main"]] * 2
+
+
 @pytest.mark.kernels(*STOCK)
 def test_whole_stack_of_a_thread_is_not_given_up(guest):
     guest.run(insmod_scanning(frameless=1))

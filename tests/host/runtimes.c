@@ -109,24 +109,11 @@ static void run_chain(unsigned int depth)
 	process.ip = truth.frames[0];
 }
 
-static void expect_truth(void)
-{
-	/* Without the caches, into them, and from them. */
-	for (int round = 0; round < 3; round++) {
-		struct stack seen;
-
-		process.uncached = !round;
-		seen = walk_process();
-		EXPECT(same_frames(&seen, &truth));
-		EXPECT(!device_bytes_read);
-	}
-}
-
 static void finds_every_caller(void)
 {
 	process_reset(8);
 	run_chain(2 + below(MAX_CALLS));
-	expect_truth();
+	expect_frames(&truth);
 }
 
 /* The new methods have their calls at the same addresses, and frames of other sizes. */
@@ -138,7 +125,7 @@ static void forgets_code_that_has_changed(void)
 	run_chain(depth);
 	walk_process();
 	run_chain(depth);
-	expect_truth();
+	expect_frames(&truth);
 }
 
 int main(void)

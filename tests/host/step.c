@@ -94,31 +94,17 @@ static void run_chain(unsigned int word_size, unsigned int top, bool odd)
 	process.ip = truth.frames[0];
 }
 
-static void expect_truth(void)
-{
-	/* Without the cache, into it, and from it. */
-	for (int round = 0; round < 3; round++) {
-		struct stack seen;
-
-		process.uncached = !round;
-		seen = walk_process();
-		EXPECT(same_frames(&seen, &truth));
-		EXPECT(!seen.context.gave_up || !process.frameless);
-		EXPECT(!device_bytes_read);
-	}
-}
-
 static void frameless_finds_every_caller(void)
 {
 	run_chain(8, MAX_CALLS, false);
 	process.frameless = true;
-	expect_truth();
+	EXPECT(!expect_frames(&truth));
 }
 
 static void user_caller_finds_the_top_caller(void)
 {
 	run_chain(below(2) ? 8 : 4, 1, false);
-	expect_truth();
+	expect_frames(&truth);
 }
 
 /* The frames of @part that are true stand in @whole, in the same order. */

@@ -29,7 +29,6 @@ def compiled():
             ocamlopt orders.ml -o orders-ocaml
             go build -o orders-go /src/tests/cost/programs/orders.go
             go build -o crossings-new /src/tests/workloads/crossings.go
-            go build -buildmode=pie -o crossings-pie /src/tests/workloads/crossings.go
             rm orders.{erl,ml,o,cm?}""", {"/work": directory})
 
     sources = sorted(path for pattern in ("*.go", "*.erl", "*.ml")

@@ -8,6 +8,14 @@
 #include <ucontext.h>
 
 #include "misbehave.h"
+
+struct snippet {
+	const char *bytes;
+	size_t size;
+};
+
+#define SNIPPET(bytes) { bytes, sizeof(bytes) - 1 }
+
 #ifdef __aarch64__
 #include "hostile_arm64.h"
 #else
@@ -17,10 +25,12 @@
 #define PAGE 4096
 #define STACK_WORDS (2 * PAGE / sizeof(long))
 #define DEEPEST_RECURSION 100000
+#define METHOD_ALIGNMENT 16
 
 /* Two pages each, before an unmapped one. The loop ends near the end of the first. */
 static unsigned char *code, *forged_code;
 static uintptr_t *stack, restorer;
+static bool poses_as_jvm;
 
 static void *map_pages(void *at, int count)
 {
@@ -46,10 +56,18 @@ static void write_random_code(unsigned char *at, const unsigned char *end)
 	}
 }
 
+static uintptr_t write_snippet(const struct snippet *snippet, int alignment)
+{
+	return (uintptr_t)memcpy(code + PAGE + (random() % (PAGE - snippet->size) & -alignment),
+				 snippet->bytes, snippet->size);
+}
+
 static uintptr_t forged_return(void)
 {
 	unsigned char *after = code + PAGE + 8 + (random() % (PAGE - 8) & -INSTRUCTION_ALIGNMENT);
 
+	if (poses_as_jvm && random() % 8 == 0)
+		return write_snippet(&PICK(java_returns), INSTRUCTION_ALIGNMENT);
 	after[-CALL_OPCODE_DISTANCE] = CALL_OPCODE;
 	return (uintptr_t)after;
 }
@@ -79,6 +97,24 @@ static void forge_signal_frame(uintptr_t *slot)
 
 	*slot = restorer;
 	forge_context(slot, ip, sp);
+}
+
+/* The interpreter's frames lie above @frame, and the first word of each locates its monitors. */
+static void forge_java(uintptr_t *frame)
+{
+	const int frame_words = 12;
+
+	for (int count = random() % 32; count; count--)
+		write_snippet(&PICK(java_prologues), METHOD_ALIGNMENT);
+	for (int count = random() % 8; count; count--, frame += frame_words) {
+		uintptr_t *record = frame + frame_words - 2;
+
+		frame[1] = random() % 2 ? (uintptr_t)&frame[1] : -9;
+		record[-2] = random() % 2 ? (uintptr_t)frame : forged_word(frame);
+		record[-1] = random() % 4 ? (uintptr_t)(record + 2) : forged_word(record);
+		record[0] = random() % 4 ? (uintptr_t)(record + frame_words) : forged_word(record);
+		record[1] = write_snippet(&PICK(java_returns), INSTRUCTION_ALIGNMENT);
+	}
 }
 
 static void note_restorer(int signal)
@@ -119,10 +155,13 @@ void forge_stack_and_code(void)
 
 	forged_code = code + PAGE - (random() % 32 & -INSTRUCTION_ALIGNMENT);
 	write_random_code(forged_code, code + 2 * PAGE);
+	poses_as_jvm = random() % 3 == 0;
 	for (size_t i = 0; i < STACK_WORDS; i++)
 		stack[i] = forged_word(&stack[i]);
 	frame = &stack[random() % (STACK_WORDS / 2 - CONTEXT_WORDS)];
-	if (random() % 2)
+	if (poses_as_jvm)
+		forge_java(frame + 2);
+	else if (random() % 2)
 		forge_signal_frame(frame + 1);
 	sp = random() % 8 ? (uintptr_t)frame : forged_word(frame);
 	fp = random() % 2 ? (uintptr_t)frame : forged_word(frame);

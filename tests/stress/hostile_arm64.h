@@ -23,6 +23,19 @@ static const char *const likely_instructions[] = {
 	"\x20\x01\x3f\xd6", "\x20\x02\x1f\xd6", "\xbf\x23\x03\xd5", "\x20\x01\x20\xd4",
 };
 
+/* A no-op, a probe of the stack, and a small or a large frame. */
+#define BEGIN_METHOD "\x1f\x20\x03\xd5\xe9\x53\x40\xd1\x3f\x01\x00\xf9"
+static const struct snippet java_prologues[] = {
+	SNIPPET(BEGIN_METHOD "\xff\x83\x00\xd1\xfd\x7b\x01\xa9"),
+	SNIPPET(BEGIN_METHOD "\xfd\x7b\xbf\xa9\xff\x03\x3c\xd1"),
+};
+
+/* The interpreter's, the barrier of a virtual thread, and a handler of deoptimisation. */
+static const struct snippet java_returns[] = {
+	SNIPPET("\xb4\x03\x5f\xf8\xbf\x03\x1f\xf8"), SNIPPET("\x88\x03\x40\xf9\x1f\x01\x00\x91"),
+	SNIPPET("\x1e\x00\x00\x10"),
+};
+
 /* The word before the slot is the frame pointer, and the context ends where that points. */
 static void forge_context(uintptr_t *slot, uintptr_t ip, uintptr_t sp)
 {

@@ -25,6 +25,18 @@ static const char *const likely_instructions[] = {
 	"\x48\x89\xec", "\xff\xd0", "\xff\xe0", "\xcc",
 };
 
+static const struct snippet java_prologues[] = {
+	SNIPPET("\x89\x84\x24\x00\xc0\xfe\xff\x55\x48\x83\xec\x10"),
+	SNIPPET("\x89\x84\x24\x00\xc0\xfe\xff\x55\x48\x81\xec\x00\xf0\x00\x00"),
+	SNIPPET("\x48\x81\xec\x18\x00\x00\x00\x48\x89\x6c\x24\x10"),
+};
+
+/* The interpreter's, the barrier of a virtual thread, and a handler of deoptimisation. */
+static const struct snippet java_returns[] = {
+	SNIPPET("\x48\x8b\x65\xf0\x48\xc7\x45\xf0"), SNIPPET("\x49\x8b\xa7"),
+	SNIPPET("\xe8\x00\x00\x00\x00\x48\x83\x2c\x24\x05\xe9"),
+};
+
 /* A 32-bit kernel numbers its segments otherwise. */
 static uint32_t user_32_cs(void)
 {

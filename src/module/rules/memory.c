@@ -25,16 +25,21 @@ bool is_user_code(struct memory *memory, unsigned long address)
 	return true;
 }
 
-bool read_code(struct memory *memory, unsigned long address, unsigned long *words,
-	       unsigned int count)
+bool fetch_user_longs(struct memory *memory, unsigned long address, unsigned long *words,
+		      unsigned int count)
 {
-	if (!is_user_code(memory, address) ||
-	    !is_user_code(memory, address + count * sizeof(long) - 1))
-		return false;
 	if (read_user_longs(words, address, count))
 		return true;
 	memory->faults++;
 	return false;
+}
+
+bool read_code(struct memory *memory, unsigned long address, unsigned long *words,
+	       unsigned int count)
+{
+	return is_user_code(memory, address) &&
+	       is_user_code(memory, address + count * sizeof(long) - 1) &&
+	       fetch_user_longs(memory, address, words, count);
 }
 
 static __always_inline bool read_line(struct memory *memory, unsigned long *words,

@@ -23,7 +23,8 @@ struct caller {
  * An interpreter's frame has a word that points at itself, or past the monitors below it; from Java
  * 22 on, in words from @fp. Sets @callee_sp, which is 0 unless the frame is calling Java code.
  */
-static bool is_interpreter_frame(unsigned long fp, unsigned long sp, unsigned long *callee_sp)
+static bool is_interpreter_frame(struct memory *memory, unsigned long fp, unsigned long sp,
+				 unsigned long *callee_sp)
 {
 	const unsigned long lowest = fp - FIRST_MONITOR_SLOT * WORD;
 	unsigned long words[LAST_MONITOR_SLOT], place, top;
@@ -33,7 +34,7 @@ static bool is_interpreter_frame(unsigned long fp, unsigned long sp, unsigned lo
 	if (!is_near_record(lowest, sp, WORD) || !may_be_stack(fp - 1, sp) ||
 	    (offset_in_page(fp - 1) < sizeof(words) &&
 	     user_page_kind(fp - sizeof(words)) < PAGE_IS_DATA) ||
-	    !read_user_longs(words, fp - sizeof(words), ARRAY_SIZE(words)) ||
+	    !fetch_user_longs(memory, fp - sizeof(words), words, ARRAY_SIZE(words)) ||
 	    !(is_callers_sp(end[-1], fp) ||
 	      (HAS_LINK_REGISTER && is_callers_sp(end[-1] + LARGEST_LOCALS, fp))))
 		return false;
@@ -99,7 +100,7 @@ static bool confirms(struct memory *memory, const struct caller *caller, unsigne
 	if (kind == NO_CALL && is_replaced_address(memory, caller->ip))
 		return true;
 	if (is_interpreter_return(memory, caller->ip))
-		return is_interpreter_frame(caller->fp, caller->sp, &callee_sp) &&
+		return is_interpreter_frame(memory, caller->fp, caller->sp, &callee_sp) &&
 		       callee_sp - caller->sp <= LARGEST_ARGUMENTS;
 	return kind == INDIRECT_CALL && caller->fp - caller->sp <= LARGEST_ARGUMENTS &&
 	       is_call_stub_return(memory, caller->ip);
@@ -126,11 +127,11 @@ static bool confirms_virtual_call(struct rule_finder *finder, const struct calle
 	unsigned long word, location;
 	union java_site site;
 
-	if (!recall_java_site(&finder->runtimes, caller->ip, &site) || !site.is_virtual)
+	if (!recall_java_site(finder, caller->ip, &site) || !site.is_virtual)
 		return false;
 	location = caller->sp + site.size * METHOD_ALIGNMENT - WORD;
 	return may_be_stack(location, caller->sp) && fetch_word(memory, location, &word) &&
-	       recall_java_site(&finder->runtimes, user_return_address(word), &site);
+	       recall_java_site(finder, user_return_address(word), &site);
 }
 
 /* The stub has its method's name, so the call within that method is left out. */
@@ -141,7 +142,7 @@ static bool own_stub_rule(struct rule_finder *finder, const struct unwind_frame 
 	unsigned long ip;
 
 	if (!fetch_word(memory_of(finder), frame_sp(frame), &ip) ||
-	    !recall_java_site(&finder->runtimes, ip, &site) || !site.to_prologue)
+	    !recall_java_site(finder, ip, &site) || !site.to_prologue)
 		return false;
 	sized_rule(rule, ENTRY_FRAME_SIZE + site.size * METHOD_ALIGNMENT, true);
 	return true;
@@ -247,7 +248,7 @@ bool hotspot_rule(struct rule_finder *finder, const struct unwind_frame *frame,
 	union java_site site;
 	bool in_interpreter;
 
-	if (!frame->interrupted && recall_java_site(&finder->runtimes, frame->ip, &site)) {
+	if (!frame->interrupted && recall_java_site(finder, frame->ip, &site)) {
 		if (!site.to_prologue && site.size == INTERPRETER_SITE)
 			return interpreter_rule(memory, frame, rule);
 		if (!site.to_prologue)
@@ -261,7 +262,7 @@ bool hotspot_rule(struct rule_finder *finder, const struct unwind_frame *frame,
 		return false;
 
 	/* Compiled code may leave the frame pointer on the frame of an interpreted caller. */
-	in_interpreter = is_interpreter_frame(frame_fp(frame), frame_sp(frame), &callee_sp);
+	in_interpreter = is_interpreter_frame(memory, frame_fp(frame), frame_sp(frame), &callee_sp);
 	if (in_interpreter && !callee_sp && is_jvm)
 		return interpreter_rule(memory, frame, rule);
 	if (frame->interrupted)
@@ -290,6 +291,6 @@ bool hotspot_returns_to(struct memory *memory, unsigned long ip, unsigned long s
 		return false;
 	if (is_replaced_address(memory, ip))
 		return true;
-	return is_interpreter_return(memory, ip) && is_interpreter_frame(fp, sp, &callee_sp) &&
-	       callee_sp;
+	return is_interpreter_return(memory, ip) &&
+	       is_interpreter_frame(memory, fp, sp, &callee_sp) && callee_sp;
 }

@@ -16,28 +16,30 @@
 /* In a key: the entry is not for a return address, but for the start of a stride. */
 #define STRIDE_KEY BIT(63)
 
-static bool read_code_tag(union java_site site, unsigned long ip, u32 *tag)
+static bool read_code_tag(struct memory *memory, union java_site site, unsigned long ip, u32 *tag)
 {
 	unsigned long call, prologue = 0;
 
-	if (!read_user_longs(&call, ip - WORD, 1) ||
-	    (site.to_prologue && !read_user_longs(&prologue, prologue_end(site, ip) - WORD, 1)))
+	if (!fetch_user_longs(memory, ip - WORD, &call, 1) ||
+	    (site.to_prologue &&
+	     !fetch_user_longs(memory, prologue_end(site, ip) - WORD, &prologue, 1)))
 		return false;
 	*tag = code_tag(call, prologue);
 	return true;
 }
 
-static bool recall(const struct runtime_finder *runtimes, unsigned long key, unsigned long ip,
+static bool recall(struct rule_finder *finder, unsigned long key, unsigned long ip,
 		   union java_site *site)
 {
+	const struct runtime_finder *runtimes = &finder->runtimes;
 	const u64 hash = hash_site(key, runtimes->salt, runtimes->secret);
 	u32 tag;
 
 	if (!runtimes->java_sites)
 		return false;
 	site->word = runtimes->java_sites[site_index(hash)];
-	return site->place == place_tag(hash) && read_code_tag(*site, ip, &tag) &&
-	       site->code == tag;
+	return site->place == place_tag(hash) &&
+	       read_code_tag(memory_of(finder), *site, ip, &tag) && site->code == tag;
 }
 
 static void keep(struct rule_finder *finder, unsigned long key, unsigned long ip,
@@ -53,17 +55,16 @@ static void keep(struct rule_finder *finder, unsigned long key, unsigned long ip
 
 	if (!finder->runtimes.java_sites || site.size != size || site.to_prologue != distance ||
 	    (entry && !distance) || !is_user_code(memory_of(finder), ip - WORD) ||
-	    !read_code_tag(site, ip, &tag))
+	    !read_code_tag(memory_of(finder), site, ip, &tag))
 		return;
 	site.code = tag;
 	finder->runtimes.java_sites[site_index(hash)] = site.word;
 }
 
 /* A word from the stack can be any number. */
-bool recall_java_site(const struct runtime_finder *runtimes, unsigned long ip,
-		      union java_site *site)
+bool recall_java_site(struct rule_finder *finder, unsigned long ip, union java_site *site)
 {
-	return !(ip & STRIDE_KEY) && recall(runtimes, ip, ip, site);
+	return !(ip & STRIDE_KEY) && recall(finder, ip, ip, site);
 }
 
 void keep_java_site(struct rule_finder *finder, unsigned long ip, unsigned long entry,
@@ -136,7 +137,7 @@ static bool find_method(struct rule_finder *finder, const struct unwind_frame *f
 	if (outcome != NO_METHOD || !is_user_code(memory, frame->ip))
 		return outcome == FOUND_METHOD;
 
-	if (recall(&finder->runtimes, stride | STRIDE_KEY, stride, &site))
+	if (recall(finder, stride | STRIDE_KEY, stride, &site))
 		return site.to_prologue &&
 		       read_java_prologue(memory, prologue_end(site, stride) - METHOD_ALIGNMENT,
 					  method) == KNOWN_PROLOGUE;

@@ -48,10 +48,8 @@ static enum runtime_answer shown(struct rule_finder *finder, enum runtime runtim
 static bool returns_to_java(struct rule_finder *finder, unsigned long ip, unsigned long sp,
 			    unsigned long fp)
 {
-	if (!hotspot_returns_to(memory_of(finder), ip, sp, fp))
-		return false;
-	finder->runtimes.process->runtimes |= BIT(RUNTIME_HOTSPOT);
-	return true;
+	return hotspot_returns_to(memory_of(finder), ip, sp, fp) &&
+	       shown(finder, RUNTIME_HOTSPOT, RUNTIME_HAS_RULE);
 }
 
 static enum runtime_answer ask(struct rule_finder *finder, const struct unwind_frame *frame,

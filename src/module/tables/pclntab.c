@@ -259,7 +259,7 @@ static void add_frame_rows(struct pclntab *table, struct function *function, u32
 /* Returns false if the code is not what the table describes. */
 static bool add_function(struct pclntab *table, struct function *function)
 {
-	const struct table_rule outermost = { .kind = TABLE_OUTERMOST };
+	const struct table_rule outermost = { OUTERMOST_WITHOUT_CALL, TABLE_OUTERMOST };
 	const u32 lowered = function->row_end, size = function->end - function->offset;
 	struct table_draft *draft = table->draft;
 	struct go_prologue prologue = {};

@@ -76,13 +76,14 @@ stop:
 /* Each run in a thread's first Java code ends there, so this spares the stepper a call. */
 static void leave_call_stub(struct user_walk *walk, struct java_run *run)
 {
+	struct memory *memory = memory_of(&walk->finder);
 	unsigned long record[2], ip, target;
 
 	if (!is_near_record(run->fp, run->sp, WORD) || !may_be_stack(run->fp, run->sp) ||
-	    !read_user_longs(record, run->fp, ARRAY_SIZE(record)))
+	    !fetch_user_longs(memory, run->fp, record, ARRAY_SIZE(record)))
 		return;
 	ip = user_return_address(record[1]);
-	if (!is_call(call_before(memory_of(&walk->finder), ip, &target)))
+	if (!is_call(call_before(memory, ip, &target)))
 		return;
 	*run->next++ = ip;
 	run->sp = run->fp + sizeof(record);

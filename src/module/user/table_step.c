@@ -69,8 +69,7 @@ bool is_described_call(struct user_walk *walk, unsigned long ip, struct table_ru
 	struct page_owner owner;
 	unsigned long target;
 
-	/* A goroutine starts with a return address in the middle of its outermost function. */
-	if (rule.kind == TABLE_OUTERMOST ||
+	if ((rule.kind == TABLE_OUTERMOST && rule.offset == OUTERMOST_WITHOUT_CALL) ||
 	    call_before(memory_of(&walk->finder), ip, &target) != NO_CALL)
 		return true;
 	/* A uprobe's breakpoint may stand on the call, in a private copy of the page. */

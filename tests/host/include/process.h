@@ -47,5 +47,7 @@ void empty_cache(void);
 struct stack walk_process(void);
 struct stack walk_as_kernel(void);
 bool same_frames(const struct stack *one, const struct stack *other);
+/* Walks without the caches, into them, and from them. Returns the fixups that have given up. */
+unsigned long expect_frames(const struct stack *truth);
 
 #endif

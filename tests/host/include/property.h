@@ -6,7 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static unsigned int seed;
+/* One for all files of a test. */
+unsigned int seed __attribute__((common));
 
 static inline void expect(int holds, const char *text, int line)
 {

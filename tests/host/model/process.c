@@ -6,6 +6,7 @@
 #include <callchain_fix/path_search.h>
 #include <arch/user_memory.h>
 #include <process.h>
+#include <property.h>
 
 /* Small, so that it often fills. */
 #define CACHE_WORDS 1024
@@ -133,6 +134,22 @@ struct stack walk_as_kernel(void)
 		stack.frames[stack.count++] = ip;
 	}
 	return stack;
+}
+
+unsigned long expect_frames(const struct stack *truth)
+{
+	unsigned long gave_up = 0;
+
+	for (int round = 0; round < 3; round++) {
+		struct stack seen;
+
+		process.uncached = !round;
+		seen = walk_process();
+		EXPECT(same_frames(&seen, truth));
+		EXPECT(!device_bytes_read);
+		gave_up |= seen.context.gave_up;
+	}
+	return gave_up;
 }
 
 bool same_frames(const struct stack *one, const struct stack *other)

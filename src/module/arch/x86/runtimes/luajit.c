@@ -27,7 +27,7 @@ static bool is_live_frame(struct memory *memory, unsigned long frame, unsigned l
 	if (user_page_kind(state) < PAGE_IS_DATA ||
 	    (offset_in_page(state) > PAGE_SIZE - sizeof(words) &&
 	     user_page_kind(state + sizeof(words)) < PAGE_IS_DATA) ||
-	    !read_user_longs(words, state, STATE_WORDS))
+	    !fetch_user_longs(memory, state, words, STATE_WORDS))
 		return false;
 	for (i = 0; i < STATE_WORDS; i++)
 		if ((words[i] & ~FLAG_BITS) == frame)
