@@ -14,8 +14,9 @@ def path_of(machine, name):
 
 
 def install(guest, *names):
+    """A program that is installed already is left alone, and so keeps its table."""
     for name in names:
-        shutil.copy(path_of(guest.kernel.machine, name), guest.work)
+        shutil.copy2(path_of(guest.kernel.machine, name), guest.work)
     guest.run("cd /work; cp --update " + " ".join(names) + " /tmp/bin")
 
 
