@@ -71,8 +71,8 @@ def pytest_collection_modifyitems(config, items):
             if any(kernel_of(item) in slow.args for slow in item.iter_markers("slow_on")):
                 item.add_marker(pytest.mark.skip(f"slow on {kernel_of(item)}: KERNELS=all runs it"))
     yield
-    # One boot serves all tests of a kernel.
-    items.sort(key=kernel_of, reverse=True)
+    # One boot serves all tests of a kernel. arm64 has the longest test, which must not come last.
+    items.sort(key=lambda item: ("arm64" in kernel_of(item), kernel_of(item)), reverse=True)
 
 
 @pytest.fixture(scope="session")
