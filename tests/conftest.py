@@ -59,6 +59,8 @@ def pytest_collection_modifyitems(config, items):
         return kernel.name if kernel else ""
 
     def exists(item):
+        if "kernel" in item.fixturenames and not chosen_kernels(config):
+            return False
         kernel = item.callspec.params["kernel"] if kernel_of(item) else None
         if item.originalname == "test_case":
             return kernel.machine.has_case(item.callspec.params["case"])
@@ -70,7 +72,10 @@ def pytest_collection_modifyitems(config, items):
         for item in items:
             if any(kernel_of(item) in slow.args for slow in item.iter_markers("slow_on")):
                 item.add_marker(pytest.mark.skip(f"slow on {kernel_of(item)}: KERNELS=all runs it"))
+    places = {id(item): place for place, item in enumerate(items)}
     yield
+    # pytest has dealt the files' tests out in turns, which parts those that reboot the guest.
+    items.sort(key=lambda item: places[id(item)])
     # One boot serves all tests of a kernel. arm64 has the longest test, which must not come last.
     items.sort(key=lambda item: ("arm64" in kernel_of(item), kernel_of(item)), reverse=True)
 
@@ -86,7 +91,8 @@ def guest(booted):
     """A guest with none of the project's modules loaded."""
     yield booted
     if not booted.is_usual:
-        booted.reboot()
+        booted.begin_reboot()
+        return
     names = " ".join(path.stem for path in booted.files if path.suffix == ".ko")
     booted.run(f"for name in {names}; do test ! -d /sys/module/$name || rmmod $name; done")
 

@@ -84,6 +84,12 @@ class Guest:
                 *counter * (self.kernel.architecture == "arm64")]
 
     def __enter__(self):
+        self.begin_boot()
+        self.await_boot()
+        return self
+
+    def begin_boot(self):
+        self.is_booting = True
         self.console_read = 0
         self.failed = False
         self.scratch = tempfile.TemporaryDirectory(prefix="callchain_fix-guest-")
@@ -111,8 +117,11 @@ class Guest:
             "-append", f"{COMMAND_LINE} {machine.kernel_options} {self.options} "
                        f"COMMAND_TTY={machine.command_tty} RECORDS={self.send_work()}",
         ], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
-        self.answer("booting")
-        return self
+
+    def await_boot(self):
+        if self.is_booting:
+            self.is_booting = False
+            self.answer("booting")
 
     def send_work(self):
         return self.courier.send() if self.courier else 0
@@ -129,10 +138,13 @@ class Guest:
 
     def __exit__(self, *_):
         try:
-            if not self.failed:
+            if self.is_booting:
+                self.console.unlink()
+            elif not self.failed:
                 self.power_off()
         finally:
             self.qemu.kill()
+            self.qemu.wait()
             self.scratch.cleanup()
 
     def power_off(self):
@@ -144,11 +156,16 @@ class Guest:
             self.fail("the guest did not power off cleanly")
         self.console.unlink()
 
-    def reboot(self, options="", processor=None, root=None, counting=False):
+    def begin_reboot(self, options="", processor=None, root=None, counting=False):
+        """The next command waits for the boot, so one that another reboot follows costs nothing."""
         self.__exit__()
         self.counting = counting or self.usually_counting
         self.options, self.processor, self.root = options, processor, root or self.usual_root
-        self.__enter__()
+        self.begin_boot()
+
+    def reboot(self, *settings, **named_settings):
+        self.begin_reboot(*settings, **named_settings)
+        self.await_boot()
 
     @property
     def is_usual(self):
@@ -188,6 +205,7 @@ class Guest:
 
     def attempt(self, script):
         """Run a bash script. What the kernel printed meanwhile is in self.log."""
+        self.await_boot()
         if self.qemu.poll() is not None:
             self.fail("the guest has died")
         (self.work / "command").write_text(f"set -e -o pipefail\n{script}\n")
