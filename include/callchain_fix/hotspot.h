@@ -87,7 +87,7 @@ static __always_inline unsigned int site_index(u64 hash)
 	return hash >> (64 - JAVA_SITE_BITS);
 }
 
-/* Never that of an empty entry. Code is read without a check of its page once this has matched. */
+/* Never that of an empty entry. Once this has matched, a run reads the code without a check. */
 static __always_inline u32 place_tag(u64 hash)
 {
 	return (hash >> (64 - JAVA_SITE_BITS - 24) & (BIT(24) - 1)) | 1;

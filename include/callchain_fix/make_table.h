@@ -39,7 +39,7 @@ struct table_source;
 
 /* Copies all @size bytes. Each call looks up a page, so read hundreds of bytes at a time. */
 bool source_read(struct table_source *source, u64 offset, void *to, size_t size);
-/* So many more reads may lie in pages of zeroes, which otherwise show a file to be forged. */
+/* From now on so many reads may lie in pages of zeroes, which otherwise show a forged file. */
 void source_allow_zeroes(struct table_source *source, unsigned int reads);
 /* To be called at least once in 100 microseconds of work. It may sleep. With false, give up. */
 bool source_yield(struct table_source *source);

@@ -128,9 +128,23 @@ static void forgets_code_that_has_changed(void)
 	expect_frames(&truth);
 }
 
+/* The cache cannot tell a word that points to a device from an address that it has learnt. */
+static void reads_no_device_at_a_known_address(void)
+{
+	process_reset(8);
+	run_chain(2 + below(MAX_CALLS));
+	walk_process();
+	for (unsigned long page = TEXT; page < STACK; page += PAGE_SIZE)
+		if (page != (process.ip & PAGE_MASK))
+			process.pages[(page - TEXT) / PAGE_SIZE] = PAGE_IS_DEVICE;
+	walk_process();
+	EXPECT(!device_bytes_read);
+}
+
 int main(void)
 {
 	for_seeds(2000, finds_every_caller);
 	for_seeds(2000, forgets_code_that_has_changed);
+	for_seeds(2000, reads_no_device_at_a_known_address);
 	return 0;
 }

@@ -3,6 +3,7 @@
 import os
 import random
 import re
+import struct
 from collections import Counter
 
 import pytest
@@ -53,6 +54,25 @@ def test_table_of_a_stripped_file_equals_dwarf(tmp_path, name):
     # The others switch stacks, or begin one.
     assert set(outcomes) <= {"equal", "none", "record", "outermost"} and outcomes["outermost"]
     assert outcomes["equal"] > 0.99 * len(rows) > 2000
+
+
+def test_zeroes_may_lie_before_a_table_but_not_in_it(tmp_path):
+    """A sparse file would have the worker fill the page cache with its holes."""
+    path = build(tmp_path / "program", *BUILDS["cgo-pie"][1:])
+    sound = path.read_bytes()
+    start = int(re.search(r"\.data\.rel\.ro +\w+ +\w+ (\w+)", run("readelf", "-SW", path))[1], 16)
+    header = re.compile(rb"[\xf0\xf1]\xff\xff\xff\0\0\x01\x08").search(sound, start).start()
+    count, *_, functions = struct.unpack_from("<8Q", sound, header + 8)
+    records = header + functions + 8 * count + 4
+
+    def with_zeroes(first, end):
+        assert end - first > 8 * 4096
+        path.write_bytes(sound[:first] + bytes(end - first) + sound[end:])
+        return parse(path)
+
+    whole = parse(path)
+    assert with_zeroes(start, header)["size"] == whole["size"]
+    assert with_zeroes(records, records + 32 * count)["verdict"] == "unreadable"
 
 
 def test_a_table_that_lies(tmp_path):

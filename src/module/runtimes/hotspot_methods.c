@@ -20,9 +20,8 @@ static bool read_code_tag(struct memory *memory, union java_site site, unsigned 
 {
 	unsigned long call, prologue = 0;
 
-	if (!fetch_user_longs(memory, ip - WORD, &call, 1) ||
-	    (site.to_prologue &&
-	     !fetch_user_longs(memory, prologue_end(site, ip) - WORD, &prologue, 1)))
+	if (!read_code(memory, ip - WORD, &call, 1) ||
+	    (site.to_prologue && !read_code(memory, prologue_end(site, ip) - WORD, &prologue, 1)))
 		return false;
 	*tag = code_tag(call, prologue);
 	return true;
@@ -54,8 +53,7 @@ static void keep(struct rule_finder *finder, unsigned long key, unsigned long ip
 	u32 tag;
 
 	if (!finder->runtimes.java_sites || site.size != size || site.to_prologue != distance ||
-	    (entry && !distance) || !is_user_code(memory_of(finder), ip - WORD) ||
-	    !read_code_tag(memory_of(finder), site, ip, &tag))
+	    (entry && !distance) || !read_code_tag(memory_of(finder), site, ip, &tag))
 		return;
 	site.code = tag;
 	finder->runtimes.java_sites[site_index(hash)] = site.word;

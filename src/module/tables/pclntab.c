@@ -77,20 +77,20 @@ static bool find_header(struct pclntab *table)
 	const struct elf_file *elf = table->elf;
 	const struct extent data = elf->pclntab.size ? elf->pclntab : elf->relocated_data;
 	const u64 end = (u64)data.offset + data.size;
+	struct table_job *job = table->draft->job;
+	bool found = false;
 	u64 at;
 
 	if (elf->pclntab.size)
 		return read_header(table, data.offset, end);
 	if (!elf->is_go)
 		return false;
-	source_allow_zeroes(table->draft->job->source, MAX_ZEROES / READER_WINDOW);
-	for (at = data.offset; at < end; at += HEADER_ALIGNMENT) {
-		if (!take_steps(table->draft->job, 1))
-			break;
-		if (read_header(table, at, end))
-			return true;
-	}
-	return false;
+	source_allow_zeroes(job->source, MAX_ZEROES / READER_WINDOW);
+	for (at = data.offset; !found && at < end && take_steps(job, 1); at += HEADER_ALIGNMENT)
+		found = read_header(table, at, end);
+	/* The table's own offsets could scatter the reads, and each would start a readahead. */
+	source_allow_zeroes(job->source, 0);
+	return found;
 }
 
 static void seek_in_table(const struct pclntab *table, struct file_reader *reader, u64 offset)

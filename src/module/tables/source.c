@@ -97,7 +97,7 @@ static bool read_in_page(struct table_source *source, u64 offset, void *to, size
 
 void source_allow_zeroes(struct table_source *source, unsigned int reads)
 {
-	source->allowed_holes = reads;
+	source->allowed_holes = min(source->allowed_holes, source->holes) + reads;
 }
 
 bool source_read(struct table_source *source, u64 offset, void *to, size_t size)

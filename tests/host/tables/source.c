@@ -30,7 +30,7 @@ bool source_read(struct table_source *source, u64 offset, void *to, size_t size)
 	assert(size && offset < source->size && size <= source->size - offset);
 	assert(offset_in_page(offset) + size <= PAGE_SIZE);
 	source->holes += is_page_of_zeros(source, offset);
-	if (!call_succeeds() || source->holes > MAX_HOLES)
+	if (!call_succeeds() || source->holes > MAX_HOLES + source->allowed_holes)
 		return false;
 	memcpy(to, source->bytes + offset, size);
 	source->bytes_read += size;
@@ -41,6 +41,7 @@ bool source_read(struct table_source *source, u64 offset, void *to, size_t size)
 
 void source_allow_zeroes(struct table_source *source, unsigned int reads)
 {
+	source->allowed_holes = min(source->allowed_holes, source->holes) + reads;
 }
 
 bool source_yield(struct table_source *source)

@@ -12,7 +12,7 @@ struct table_source {
 	unsigned long failing_call;
 	/* A byte that has been read is another one at the next read. */
 	bool restless;
-	unsigned long calls, bytes_read, yields, holes;
+	unsigned long calls, bytes_read, yields, holes, allowed_holes;
 	/* The memory that is allocated, now and at most. */
 	size_t memory, peak_memory;
 };
