@@ -150,10 +150,27 @@ static void never_worse_than_the_kernel(void)
 		       seen.frames[i] >= TEXT && seen.frames[i] < STACK);
 }
 
+/* As in Python's interpreter, where rbp points to bytecode and the function has no rule. */
+static void data_out_of_step_with_sp_is_no_record(void)
+{
+	const u64 words[] = { 1 + below(100), DEVICE + 2 * PAGE_SIZE };
+
+	process_reset(below(2) ? 8 : 4);
+	process.frameless = process.word_size == 8 && below(2);
+	process.ip = TEXT + 64;
+	process.sp = STACK_END - 256;
+	process.fp = STACK + 1 + below(process.word_size - 1);
+	for (unsigned int i = 0; i < ARRAY_SIZE(words); i++)
+		memcpy(at(process.fp + i * process.word_size), &words[i], process.word_size);
+	EXPECT(walk_as_kernel().count == 2);
+	expect_frames(&(struct stack){ 1, { process.ip } });
+}
+
 int main(void)
 {
 	for_seeds(1000, frameless_finds_every_caller);
 	for_seeds(1000, user_caller_finds_the_top_caller);
 	for_seeds(5000, never_worse_than_the_kernel);
+	for_seeds(100, data_out_of_step_with_sp_is_no_record);
 	return 0;
 }

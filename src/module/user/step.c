@@ -170,7 +170,7 @@ static bool scan_holds(struct user_walk *walk, const struct unwind_rule *rule,
 static bool kernel_record_holds(struct user_walk *walk, const struct unwind_rule *rule,
 				const struct caller *caller)
 {
-	const unsigned long fp = record_of(walk, caller);
+	const unsigned long fp = record_of(walk, caller), word_bits = walk->finder.word_size - 1;
 	bool near = is_near(walk, fp, frame_sp(&walk->frame));
 	bool leads_on = is_near(walk, caller->fp, caller->location + walk->finder.word_size);
 	unsigned long target;
@@ -185,7 +185,8 @@ static bool kernel_record_holds(struct user_walk *walk, const struct unwind_rule
 		return true;
 	if (!may_be_code(walk, caller->ip))
 		return false;
-	if (rule->origin.fp_is_data && !leads_on)
+	/* A pointer into bytecode or a string is seldom aligned as sp is. */
+	if ((rule->origin.fp_is_data || (fp ^ frame_sp(&walk->frame)) & word_bits) && !leads_on)
 		return follows_call(walk, caller) || may_be_record(walk, caller->fp);
 	/* A table of function pointers is on no stack, follows no call and leads to no record. */
 	return near || leads_on || !caller->fp || call_of(walk, caller, &target) != NO_CALL ||
