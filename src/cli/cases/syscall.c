@@ -69,8 +69,11 @@ static void uprobe(const void *on_return)
 	judge_observer(&observer, victim_run, no_frames);
 }
 
+/* The timer may have fired just before the observer forgot its hits, so wait for a new sample. */
 static void spin(void)
 {
+	while (ring_next(timer.ring, PERF_RECORD_SAMPLE))
+		;
 	while (!ring_has_record(timer.ring))
 		;
 }
