@@ -166,11 +166,37 @@ static void data_out_of_step_with_sp_is_no_record(void)
 	expect_frames(&(struct stack){ 1, { process.ip } });
 }
 
+/* Just after Go's call of duffzero, on the thread's stack. The goroutine's stack lies below. */
+static void record_below_sp_keeps_the_kernels_chain(void)
+{
+	const struct stack frames = { 4, { TEXT + 64, TEXT + 256, TEXT + 512, TEXT + 768 } };
+	const unsigned long sp = STACK_END - 512, goroutine = STACK + 64;
+	const u64 last[] = { 0, frames.frames[3] }, words[] = {
+		sp + 16, frames.frames[0], 0, 0, sp + 32, frames.frames[1],
+		goroutine, frames.frames[2],
+	};
+
+	process_reset(8);
+	process.frameless = below(2);
+	process.ip = frames.frames[0];
+	process.sp = sp;
+	process.fp = sp - 16;
+	memcpy(at(process.fp), words, sizeof(words));
+	memcpy(at(goroutine), last, sizeof(last));
+	/* mov (%rbp), %rbp; add $16, %rsp; pop %rbp; ret */
+	memcpy(at(process.ip), "\x48\x8b\x6d\x00\x48\x83\xc4\x10\x5d\xc3", 10);
+	/* call *%rax */
+	for (unsigned int i = 1; i < frames.count; i++)
+		memcpy(at(frames.frames[i] - 2), "\xff\xd0", 2);
+	expect_frames(&frames);
+}
+
 int main(void)
 {
 	for_seeds(1000, frameless_finds_every_caller);
 	for_seeds(1000, user_caller_finds_the_top_caller);
 	for_seeds(5000, never_worse_than_the_kernel);
 	for_seeds(100, data_out_of_step_with_sp_is_no_record);
+	for_seeds(10, record_below_sp_keeps_the_kernels_chain);
 	return 0;
 }

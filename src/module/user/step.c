@@ -247,12 +247,25 @@ static bool holds(struct user_walk *walk, const struct unwind_rule *rule, enum r
 	return other_record_holds(walk, caller, source <= SOURCE_SCAN && !rule->origin.guessed);
 }
 
+/* Around a call of duffzero, Go has one there, which leads to the frame's own. */
+static void pass_record_below_sp(struct user_walk *walk)
+{
+	const unsigned long record = walk->finder.kernel_fp;
+	unsigned long next;
+
+	if (walk->frame.interrupted &&
+	    record == frame_sp(&walk->frame) - 2 * walk->finder.word_size &&
+	    fetch_word(memory_of(&walk->finder), record, &next) && kernel_follows(record, next))
+		walk->finder.kernel_fp = next;
+}
+
 /* Keeps @kernel_fp on the first record of the kernel's chain that the walk has not passed. */
 static void pass_kernel_record(struct user_walk *walk, const struct caller *caller, bool is_record)
 {
 	unsigned long *kernel_fp = &walk->finder.kernel_fp, next = caller->fp;
 
 	if (!is_record || record_of(walk, caller) != *kernel_fp) {
+		pass_record_below_sp(walk);
 		if (*kernel_fp < frame_sp(&walk->frame) || *kernel_fp >= caller->location)
 			return;
 		if (!fetch_word(memory_of(&walk->finder), *kernel_fp, &next))
