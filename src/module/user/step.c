@@ -247,7 +247,7 @@ static bool holds(struct user_walk *walk, const struct unwind_rule *rule, enum r
 	return other_record_holds(walk, caller, source <= SOURCE_SCAN && !rule->origin.guessed);
 }
 
-/* Around a call of duffzero, Go has one there, which leads to the frame's own. */
+/* Around a call of duffzero, Go keeps a record just below sp, which leads to the frame's own. */
 static void pass_record_below_sp(struct user_walk *walk)
 {
 	const unsigned long record = walk->finder.kernel_fp;
