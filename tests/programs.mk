@@ -73,7 +73,8 @@ build_for_host = mkdir -p $(@D) && $(CC) -O1 -g -Wall -Werror -fsanitize=address
 x86_scan := src/module/rules/scan.c $(addprefix src/module/arch/x86/insn/,decode.c execute.c)
 x86_search := $(x86_scan) $(addprefix src/module/arch/x86/insn/,call_site.c frame_rule.c path_search.c)
 arm64_scan := src/module/rules/scan.c $(addprefix src/module/arch/arm64/insn/,decode.c execute.c)
-user_unwinder := $(x86_search) src/module/user/step.c src/module/arch/x86/user/code.c \
+user_unwinder := $(x86_search) src/module/user/step.c src/module/user/kernel_chain.c \
+	src/module/arch/x86/user/code.c \
 	$(addprefix src/module/rules/,cache.c find_rule.c memory.c scan_rule.c) tests/host/model/process.c \
 	$(wildcard src/module/runtimes/*.c src/module/arch/x86/runtimes/*.c)
 

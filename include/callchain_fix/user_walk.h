@@ -79,6 +79,8 @@ bool is_described_call(struct user_walk *walk, unsigned long ip, struct table_ru
  */
 bool pass_kernel_records(struct user_walk *walk, unsigned long from, unsigned long to,
 			 unsigned long fp);
+/* Around a call of duffzero, Go keeps a record just below sp, which leads to the frame's own. */
+void pass_record_below_sp(struct user_walk *walk);
 
 /* As follow_tables(), for a run of the JVM's frames. */
 bool follow_java_frames(struct user_walk *walk, struct perf_callchain_entry_ctx *chain);

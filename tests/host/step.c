@@ -191,6 +191,39 @@ static void record_below_sp_keeps_the_kernels_chain(void)
 	expect_frames(&frames);
 }
 
+static void step_by_table_passes_a_record_below_sp(void)
+{
+	static struct scan scan;
+	const unsigned long sp = STACK_END - 512;
+	const u64 words[] = { sp + 16, 0, 0, 0, sp + 64 };
+	struct walk_context context = { .scan = &scan };
+	struct user_walk walk = {
+		.frame = { .interrupted = true, .regs.value[GPR_SP] = sp },
+		.finder = { .context = &context, .word_size = 8, .kernel_fp = sp - 16 },
+		.kernel_records_left = MAX_DEPTH,
+	};
+
+	process_reset(8);
+	memcpy(at(sp - 16), words, sizeof(words));
+	memory_open(&scan.memory, 8, 0);
+	pass_kernel_records(&walk, sp, sp + 32, sp + 64);
+	EXPECT(walk.finder.kernel_fp == sp + 64);
+}
+
+/* The frame pointer holds a structure with a pointer to a device and one to a function. */
+static void doubtful_record_is_not_followed_into_a_device(void)
+{
+	const u64 words[] = { DEVICE + 1, TEXT + 256 };
+
+	process_reset(8);
+	process.frameless = below(2);
+	process.ip = TEXT + 64;
+	process.sp = STACK_END - 256;
+	process.fp = STACK + 64;
+	memcpy(at(process.fp), words, sizeof(words));
+	expect_frames(&(struct stack){ 1, { process.ip } });
+}
+
 int main(void)
 {
 	for_seeds(1000, frameless_finds_every_caller);
@@ -198,5 +231,7 @@ int main(void)
 	for_seeds(5000, never_worse_than_the_kernel);
 	for_seeds(100, data_out_of_step_with_sp_is_no_record);
 	for_seeds(10, record_below_sp_keeps_the_kernels_chain);
+	for_seeds(1, step_by_table_passes_a_record_below_sp);
+	for_seeds(10, doubtful_record_is_not_followed_into_a_device);
 	return 0;
 }

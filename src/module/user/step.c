@@ -71,6 +71,13 @@ static bool may_be_record(struct user_walk *walk, unsigned long fp)
 	       may_be_code(walk, user_return_address(word));
 }
 
+/* arm64's kernel does not follow every frame pointer, and this one may point to a device. */
+static bool leads_to_record(struct user_walk *walk, const struct caller *caller)
+{
+	return user_page_kind(caller->fp + walk->finder.word_size) >= PAGE_IS_DATA &&
+	       may_be_record(walk, caller->fp);
+}
+
 /* Whether the record at @fp, and the one that it leads to, could both be live. */
 static bool begins_chain(struct user_walk *walk, unsigned long fp)
 {
@@ -187,10 +194,10 @@ static bool kernel_record_holds(struct user_walk *walk, const struct unwind_rule
 		return false;
 	/* A pointer into bytecode or a string is seldom aligned as sp is. */
 	if ((rule->origin.fp_is_data || (fp ^ frame_sp(&walk->frame)) & word_bits) && !leads_on)
-		return follows_call(walk, caller) || may_be_record(walk, caller->fp);
+		return follows_call(walk, caller) || leads_to_record(walk, caller);
 	/* A table of function pointers is on no stack, follows no call and leads to no record. */
 	return near || leads_on || !caller->fp || call_of(walk, caller, &target) != NO_CALL ||
-	       may_be_record(walk, caller->fp);
+	       leads_to_record(walk, caller);
 }
 
 /* A rule has given this frame pointer, which may be data. With @shown, the code has a record. */
@@ -245,18 +252,6 @@ static bool holds(struct user_walk *walk, const struct unwind_rule *rule, enum r
 	if (record_of(walk, caller) == walk->finder.kernel_fp)
 		return kernel_record_holds(walk, rule, caller);
 	return other_record_holds(walk, caller, source <= SOURCE_SCAN && !rule->origin.guessed);
-}
-
-/* Around a call of duffzero, Go keeps a record just below sp, which leads to the frame's own. */
-static void pass_record_below_sp(struct user_walk *walk)
-{
-	const unsigned long record = walk->finder.kernel_fp;
-	unsigned long next;
-
-	if (walk->frame.interrupted &&
-	    record == frame_sp(&walk->frame) - 2 * walk->finder.word_size &&
-	    fetch_word(memory_of(&walk->finder), record, &next) && kernel_follows(record, next))
-		walk->finder.kernel_fp = next;
 }
 
 /* Keeps @kernel_fp on the first record of the kernel's chain that the walk has not passed. */

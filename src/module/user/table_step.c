@@ -111,26 +111,6 @@ static bool keeps_registers(const struct user_walk *walk, struct table_rule call
 	       walk->table_rule.offset == (HAS_LINK_REGISTER ? 0 : walk->finder.word_size);
 }
 
-bool pass_kernel_records(struct user_walk *walk, unsigned long from, unsigned long to,
-			 unsigned long fp)
-{
-	const unsigned long first = walk->finder.kernel_fp;
-	const bool may_be_record = kernel_follows(from, fp);
-	unsigned long record, next;
-
-	while (record = walk->finder.kernel_fp, record >= from && record < to) {
-		const bool goes_on = walk->kernel_records_left &&
-				     fetch_word(memory_of(&walk->finder), record, &next) &&
-				     kernel_follows(record, next);
-
-		walk->kernel_records_left -= goes_on;
-		walk->finder.kernel_fp = goes_on ? next : NO_RECORD;
-		from = record + 1;
-	}
-	/* A wrong rule can give the kernel's caller, and still leave its chain. */
-	return record != first && (fp == record || (record == NO_RECORD && !may_be_record));
-}
-
 static bool apply_table_rule(struct user_walk *walk, const struct unusual_rule *rule)
 {
 	const unsigned int word = walk->finder.word_size;
