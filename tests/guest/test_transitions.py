@@ -5,23 +5,28 @@ import re
 import pytest
 
 from rig.module import insmod
-from rig.profile import RECORD, perf_script
+from rig.profile import RECORD, kernel_stacks, perf_script
 from rig.subjects import install
 
 pytestmark = pytest.mark.kernels("5.10", "6.1", "7.3", "6.1-i386", "6.12-arm64")
 
+USER_CONTEXT = ": fffffffffffffe00\n"
+
 
 def frame_counts(guest, options, command, field):
-    """For each value of the field, the number of user frames in each of its samples."""
-    guest.run(f"{RECORD} -g --user-callchains {options} -- {command}")
+    """For each value of the field, the number of user frames in each of its samples.
+
+    A sample is left out if it has none because its exiting task has given up its memory.
+    """
+    guest.run(f"{RECORD} -g {options} -- {command}")
     names = perf_script(guest, f"-F {field}").split()
     # perf script leaves out a frame whose address is 0.
     samples = perf_script(guest, "--dump-raw-trace -F ip -G").split("PERF_RECORD_SAMPLE(")[1:]
     counts = {}
-    for name, sample in zip(names, samples, strict=True):
-        words = re.findall(r"^\.{5} +\d+: (\w+)$", sample, re.M)
-        counts.setdefault(name, []).append(sum(not word.startswith("fffffffffffff")
-                                               for word in words))
+    for name, sample, functions in zip(names, samples, kernel_stacks(guest), strict=True):
+        words = re.findall(r"^\.{5} +\d+: (\w+)$", sample.partition(USER_CONTEXT)[2], re.M)
+        if words or "do_exit" not in functions:
+            counts.setdefault(name, []).append(len(words))
     return counts
 
 
