@@ -7,12 +7,12 @@ arch_dir := $(if $(CONFIG_X86),x86,$(if $(CONFIG_ARM64),arm64))
 in = $(addprefix src/module/$(1)/,$(2))
 in_arch = $(call in,arch/$(arch_dir)/$(1),$(2))
 
-callchain_fix-y := $(call in,core,main.o compare.o fixups.o hooks.o self_test.o symbols.o sysfs.o \
-	workspace.o wrappers.o)
+callchain_fix-y := $(call in,core,main.o accounting.o compare.o fixups.o hooks.o self_test.o \
+	symbols.o sysfs.o workspace.o wrappers.o)
 callchain_fix-y += $(call in,kernel,walk.o bpf_symbols.o duplicate_top.o return_hooks.o \
 	syscall_stack.o)
-callchain_fix-y += $(call in,user,walk.o kernel_chain.o records.o signal_frames.o step.o \
-	table_run.o table_step.o userstacktrace.o)
+callchain_fix-y += $(call in,user,walk.o kernel_chain.o records.o signal_frames.o stack_end.o \
+	step.o table_run.o table_step.o userstacktrace.o)
 callchain_fix-y += $(call in,rules,allowance.o cache.o find_rule.o find_table.o memory.o scan.o \
 	scan_rule.o vma_cache.o)
 callchain_fix-y += $(call in,tables,cfi.o draft.o eh_frame.o elf.o encode.o expression.o \

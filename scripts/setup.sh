@@ -5,8 +5,9 @@ set -euo pipefail
 
 packages=(
 	gcc libc6-dev make pkg-config clang libbpf-dev libelf-dev libjson-c-dev zlib1g-dev
+	libdw-dev libbz2-dev liblzma-dev
 	qemu-system-x86 bubblewrap cpio debian-archive-keyring gdb kmod xz-utils zstd e2fsprogs
-	python3-pytest python3-pytest-xdist libcapstone-dev libdw-dev libc6-i386 lib32stdc++6
+	python3-pytest python3-pytest-xdist libcapstone-dev libc6-i386 lib32stdc++6
 	g++ gcc-12-multilib golang-go rustc libclang-rt-dev lld mold valgrind
 	qemu-system-arm gcc-i686-linux-gnu g++-aarch64-linux-gnu
 	libc6-dev-i386-cross binutils flake8 git mandoc perl shellcheck

@@ -56,6 +56,8 @@ def mandoc():
 
 def indirect_branches(object_file):
     code = run("objdump", "--disassemble", "--reloc", "--no-show-raw-insn", object_file)
+    # The kernel's macro for a trace event calls the tracers, which are made for such calls.
+    code = re.sub(r"<__traceiter_user_stack>:\n(.+\n)*", "", code)
     return re.findall(r"^.*(?:\b(?:call|jmp)q? +\*|__x86_indirect_).*$", code, re.M)
 
 

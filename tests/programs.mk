@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Builds the programs that guests run, and the property tests that the host runs.
 
-guest_programs := $(addprefix build/guest/,calls endless fentry pry step-oracle window-oracle)
+guest_programs := $(addprefix build/guest/,calls endings endless fentry pry step-oracle \
+	forged-mapping window-oracle)
 host_programs := $(patsubst tests/host/%.c,build/host/%,$(wildcard tests/host/*.c))
 
 .PHONY: test-programs cross-programs

@@ -15,6 +15,8 @@
 #define FAULT_WORK 8
 /* Of one call of the stepper. */
 #define STEP_WORK 6
+/* No stack takes this long, so the rest is time in which a hypervisor ran something else. */
+#define LONGEST_WALK_NS (10 * (u32)NSEC_PER_MSEC)
 
 enum allowance_id { USER_ALLOWANCE, KERNEL_ALLOWANCE, ALLOWANCE_COUNT };
 enum decision { NOT_ASKED, GRANTED, UNLIMITED, DENIED };

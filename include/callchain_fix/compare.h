@@ -26,7 +26,7 @@ static __always_inline void stock_walk(enum hook_id hook, struct perf_callchain_
 		static_call(stock_callchain_user)(chain, regs);
 }
 
-/* Takes each, and leaves the kernel's in @chain. */
+/* Takes each, and leaves the kernel's in @chain. Under dry_run it counts the module's end. */
 enum comparison compare_walks(enum hook_id hook, struct perf_callchain_entry_ctx *chain,
 			      struct pt_regs *regs, struct walk_context *context);
 

@@ -5,6 +5,7 @@
 
 #include <callchain_fix/allowance.h>
 #include <callchain_fix/fixups.h>
+#include <callchain_fix/stack_end.h>
 
 struct scan;
 struct user_walk;
@@ -26,6 +27,8 @@ struct walk_context {
 	enum walk_mode mode : 8;
 	/* A scan was left out, so a second walk could find more in the cache. */
 	bool starved;
+	/* While a user stack is walked, the last cause of an early end that has been met. */
+	enum stack_end end : 8;
 	struct spending spending;
 	/* These are this walk's own, until it ends. */
 	struct scan *scan;

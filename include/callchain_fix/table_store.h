@@ -37,6 +37,7 @@ struct stored_file {
 	u64 salt;
 	/* In jiffies. If @retry_at is not 0, the refusal holds only until then. */
 	unsigned long used_at, retry_at;
+	bool is_pending;
 	/* A vDSO's bytes. */
 	size_t image_size;
 	const void *image;
@@ -48,7 +49,6 @@ struct stored_file {
 	/* Held only while the file waits for its table. */
 	struct file *file;
 	unsigned long queued_at;
-	bool is_pending;
 	enum table_verdict verdict;
 	/* Whose process asked for it. */
 	kuid_t user;

@@ -8,6 +8,8 @@
 #include <callchain_fix/return_slots.h>
 #include <callchain_fix/uprobe_state.h>
 
+#define STEPPER_FIXUPS (BIT(FIXUP_USER_CALLER) | BIT(FIXUP_FRAMELESS) | BIT(FIXUP_UNWIND_TABLES))
+
 /* A frame record that is further than this above sp is taken to be on another stack. */
 #define LARGEST_USER_FRAME (1UL << 20)
 
@@ -120,6 +122,13 @@ static inline bool uses_tables(const struct user_walk *walk)
 static inline bool is_near_record(unsigned long fp, unsigned long sp, unsigned int word_size)
 {
 	return !((fp - sp) & (-LARGEST_USER_FRAME | (word_size - 1)));
+}
+
+/* After a word at @address could not be read. Only a place near sp is surely on the stack. */
+static inline void note_failed_read(struct user_walk *walk, unsigned long address)
+{
+	if (is_near_record(address, frame_sp(&walk->frame), walk->finder.word_size))
+		walk->context->end = END_UNREADABLE_STACK;
 }
 
 static inline bool on_restorer(struct user_walk *walk)

@@ -9,7 +9,7 @@ Release: 1%{?dist}
 Summary: Check the stacks that the kernel gives to perf and BPF
 License: GPL-2.0-only
 Group: Development/Tools
-BuildRequires: gcc make clang pkgconfig(libbpf) pkgconfig(libelf) pkgconfig(json-c)
+BuildRequires: gcc make clang pkgconfig(libbpf) pkgconfig(libdw) pkgconfig(libelf) pkgconfig(json-c)
 
 %description
 The callchain-fix command takes stacks on call paths that it knows, and tells

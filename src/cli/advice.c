@@ -8,14 +8,6 @@
 #include "advice.h"
 #include "module.h"
 
-#ifdef __x86_64__
-#define OLDEST_KERNEL "5.4"
-#define OR_BACKPORTED ", or that of RHEL 8"
-#else
-#define OLDEST_KERNEL "5.10"
-#define OR_BACKPORTED ""
-#endif
-
 static struct fault {
 	const char *fixup, *symptom;
 	bool found;
@@ -54,7 +46,10 @@ struct remedy {
 	made;								\
 })
 
+/* As it was when check began. */
 static struct module_state module;
+/* A case was wrong after the module had been unloaded or switched. */
+static bool has_changed;
 
 void advice_begin(void)
 {
@@ -84,11 +79,27 @@ static bool is_repairing(const char *name)
 	return is_active(name) && !module.dry_run;
 }
 
+static bool module_differs(void)
+{
+	struct module_state now;
+
+	if (module_instance() != module.instance)
+		return true;
+	if (!module.instance)
+		return false;
+	now = module_read();
+	for (unsigned int i = 0; i < now.fixup_count && i < module.fixup_count; i++)
+		if (!in_state(&now.fixups[i], module.fixups[i].state))
+			return true;
+	return now.dry_run != module.dry_run;
+}
+
 void advice_note(const struct result *wrong)
 {
 	const char *const *blamed = wrong->blamed;
 	bool explained = false;
 
+	has_changed = has_changed || module_differs();
 	/* A fixup that acts is at fault only if no idle one explains the case. */
 	for (int i = 0; i < MAX_BLAMED && blamed[i]; i++)
 		explained |= !is_repairing(blamed[i]);
@@ -98,7 +109,7 @@ void advice_note(const struct result *wrong)
 				fault->found |= !explained || !is_repairing(blamed[i]);
 }
 
-static bool kernel_is_too_old(void)
+bool kernel_is_too_old(void)
 {
 	struct utsname system;
 
@@ -111,9 +122,13 @@ static struct remedy remedy_for(const char *name)
 {
 	const struct fixup_state *fixup = state_of(name);
 
+	if (has_changed && !module_instance())
+		return REMEDY("load", "The module was unloaded while check ran. To load it: "
+			      LOAD_COMMAND);
+	if (has_changed)
+		return REMEDY("run-again", "The module changed while check ran: run check again.");
 	if (!module.loaded && kernel_is_too_old())
-		return REMEDY("none", "The module cannot help: it needs Linux " OLDEST_KERNEL
-			      OR_BACKPORTED ".");
+		return REMEDY("none", KERNEL_IS_TOO_OLD);
 	if (!module.loaded)
 		return REMEDY("load", "Install and load the module to repair that: " LOAD_COMMAND);
 	if (!fixup)
@@ -133,12 +148,14 @@ static struct remedy remedy_for(const char *name)
 	return REMEDY("report", "The fixup is active and should have repaired that: report a bug.");
 }
 
-void advice_print(const unsigned int totals[VERDICT_COUNT])
+void advice_print(const struct totals *totals)
 {
 	struct remedy pending = {};
 
-	if (!totals[VERDICT_WRONG]) {
-		if (totals[VERDICT_RIGHT])
+	if (!totals->verdicts[VERDICT_WRONG]) {
+		if (totals->errors)
+			puts("\nThose errors leave open whether this host's stacks are right.");
+		else if (totals->verdicts[VERDICT_RIGHT])
 			printf("\nThe cases that ran show no fault, with the module %s.\n",
 			       module.loaded ? "loaded" : "not loaded");
 		return;

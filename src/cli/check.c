@@ -26,15 +26,31 @@
 
 const struct check_case *running_case;
 struct result *result;
+static sigset_t child_signal;
+
+static void __noreturn end_case(bool is_error, const char *format, va_list arguments)
+{
+	if (!running_case)
+		verrx(EXIT_NOT_RUN, format, arguments);
+	vsnprintf(result->reason, sizeof(result->reason), format, arguments);
+	result->is_error = is_error;
+	_exit(0);
+}
 
 void skip(const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	vsnprintf(result->reason, sizeof(result->reason), format, arguments);
-	va_end(arguments);
-	_exit(0);
+	end_case(false, format, arguments);
+}
+
+void fail(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	end_case(true, format, arguments);
 }
 
 long require(long value, const char *format, ...)
@@ -80,7 +96,7 @@ static void refuse_unknown(char *const *patterns)
 	for (; *patterns; patterns++)
 		if (!next_case(NULL, (char *[]){ *patterns, NULL }))
 			errx(EXIT_NOT_RUN, "no case or fixup is named '%s'; see check --list",
-			     *patterns);
+			     printable(*patterns));
 }
 
 static void refuse_closed_kernel(void)
@@ -100,7 +116,7 @@ static void refuse_closed_kernel(void)
 static bool is_asked_for(const struct check_case *entry, char *const *patterns)
 {
 	for (; *patterns; patterns++)
-		if (!strcmp(*patterns, entry->name))
+		if (!strcmp(*patterns, entry->name) || !strcmp(*patterns, entry->fixup))
 			return true;
 	return !entry->optional || !is_left_off(entry->fixup);
 }
@@ -113,7 +129,7 @@ static void __noreturn run_in_child(char *const *patterns)
 	if (!is_asked_for(running_case, patterns))
 		skip("the fixup %s is off: name this case to run it", running_case->fixup);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	alarm(CASE_SECONDS);
+	sigprocmask(SIG_UNBLOCK, &child_signal, NULL);
 	exempt_from_scan_limit();
 	/* Kernels before 5.11 charge BPF to this limit. If it stays low, loading says so. */
 	setrlimit(RLIMIT_MEMLOCK, &unlimited);
@@ -127,9 +143,29 @@ static void __noreturn run_in_child(char *const *patterns)
 	skip_if_ftrace_crashes();
 	running_case->run(running_case->argument);
 	if (!result->stacks)
-		skip("no stack was taken");
+		fail("no stack was taken");
 	_exit(0);
 }
+
+/* The parent keeps the time, since a case that is stopped would not act on an alarm of its own. */
+static bool ends_in_time(pid_t child, int *ending)
+{
+	const struct timespec limit = { CASE_SECONDS };
+	pid_t ended;
+
+	while (!(ended = waitpid(child, ending, WNOHANG))) {
+		if (sigtimedwait(&child_signal, NULL, &limit) < 0 && errno == EAGAIN) {
+			kill(child, SIGKILL);
+			return false;
+		}
+	}
+	if (ended < 0)
+		err(EXIT_NOT_RUN, "cannot wait for %s", running_case->name);
+	return true;
+}
+
+#define NOTE_ERROR(...) \
+	(result->is_error = snprintf(result->reason, sizeof(result->reason), __VA_ARGS__))
 
 static void run_case(char *const *patterns)
 {
@@ -141,17 +177,20 @@ static void run_case(char *const *patterns)
 	child = fork();
 	if (!child)
 		run_in_child(patterns);
-	if (child < 0 || waitpid(child, &ending, 0) < 0)
+	if (child < 0)
 		err(EXIT_NOT_RUN, "cannot run %s", running_case->name);
-	if (WIFSIGNALED(ending))
-		snprintf(result->reason, sizeof(result->reason),
-			 "the case was ended by a signal: %s", strsignal(WTERMSIG(ending)));
+	if (!ends_in_time(child, &ending))
+		NOTE_ERROR("the case hung for %d seconds", CASE_SECONDS);
+	else if (WIFSIGNALED(ending))
+		NOTE_ERROR("the case was ended by a signal: %s", strsignal(WTERMSIG(ending)));
+	else if (WEXITSTATUS(ending))
+		NOTE_ERROR("the case exited with status %d", WEXITSTATUS(ending));
 	make_printable(result->reason, sizeof(result->reason));
 }
 
-enum exit_code check(char *const *patterns, bool json)
+enum exit_code check(char *const *patterns, bool json, bool verbose)
 {
-	unsigned int totals[VERDICT_COUNT] = {};
+	struct totals totals = {};
 
 	refuse_unknown(patterns);
 	refuse_closed_kernel();
@@ -160,19 +199,25 @@ enum exit_code check(char *const *patterns, bool json)
 	if (result == MAP_FAILED)
 		err(EXIT_NOT_RUN, "cannot map memory");
 	signal(SIGCHLD, SIG_DFL);
+	sigaddset(&child_signal, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &child_signal, NULL);
 	symbols_read_kernel();
 
-	report_begin(json);
+	report_begin(json, verbose);
 	while ((running_case = next_case(running_case, patterns))) {
+		report_start_of(running_case);
 		run_case(patterns);
-		totals[verdict_of(result)]++;
+		totals.verdicts[verdict_of(result)]++;
+		totals.errors += result->is_error;
 		report_case(running_case, result);
 	}
-	report_end(totals);
+	report_end(&totals);
 
-	if (totals[VERDICT_WRONG])
+	if (totals.verdicts[VERDICT_WRONG])
 		return EXIT_WRONG;
-	if (totals[VERDICT_RIGHT])
+	if (totals.errors)
+		return EXIT_NOT_RUN;
+	if (totals.verdicts[VERDICT_RIGHT])
 		return EXIT_RIGHT;
 	warnx("no case could run: %s", result->reason);
 	return EXIT_NOT_RUN;

@@ -30,6 +30,10 @@ struct check_case {
 
 enum verdict { VERDICT_RIGHT, VERDICT_WRONG, VERDICT_SKIPPED, VERDICT_COUNT };
 
+struct totals {
+	unsigned int verdicts[VERDICT_COUNT], errors;
+};
+
 struct named_stack {
 	unsigned int count;
 	char frames[MAX_FRAMES][128];
@@ -39,6 +43,8 @@ struct result {
 	unsigned int stacks, wrong_stacks;
 	/* Why the case was skipped; empty if it was not. */
 	char reason[256];
+	/* The case could have run here, and has failed to. */
+	bool is_error;
 	/* The fixups that repair the wrong stacks, and the first such stack. */
 	const char *blamed[MAX_BLAMED];
 	const char *source;
@@ -51,7 +57,11 @@ extern const struct check_case *const case_lists[];
 extern const struct check_case *running_case;
 extern struct result *result;
 
-/* These end the running case. require() does so if @value is negative, and adds errno. */
+/*
+ * These end the running case, or without one the command. skip() is for what the host lacks, and
+ * fail() for an error. require() skips if @value is negative, and adds errno.
+ */
+void __noreturn __printf(1, 2) fail(const char *format, ...);
 void __noreturn __printf(1, 2) skip(const char *format, ...);
 long __printf(2, 3) require(long value, const char *format, ...);
 

@@ -16,12 +16,12 @@ victim_flags = $(if $(filter aarch64,$(cli_machine)), \
 	-mno-omit-leaf-frame-pointer -mbranch-protection=pac-ret, \
 	-m$* -fcf-protection=none $(asm_headers))
 
-cli_sources := $(wildcard src/cli/*.c src/cli/cases/*.c)
+cli_sources := $(wildcard src/cli/*.c src/cli/cases/*.c src/cli/survey/*.c)
 cli_headers := $(wildcard src/cli/*.h src/cli/*/*.h)
 cli_images := $(patsubst src/cli/bpf/%.c,$(CLI_BUILD)/cli/%.o,$(wildcard src/cli/bpf/*.c)) \
 	$(victim_widths:%=$(CLI_BUILD)/cli/victim%) $(victim_widths:%=$(CLI_BUILD)/cli/described%)
 cli_objects := $(cli_sources:src/%.c=$(CLI_BUILD)/%.o) $(CLI_BUILD)/cli/images.o
-cli_libraries = $(shell pkg-config $(STATIC:-%=--%) --libs libbpf libelf json-c)
+cli_libraries = $(shell pkg-config $(STATIC:-%=--%) --libs libbpf libdw libelf json-c)
 cli_flags := -std=gnu11 -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers \
 	-D_GNU_SOURCE -Isrc/cli -DCALLCHAIN_FIX_VERSION='"$(VERSION)"'
 asm_headers = -I/usr/include/$(shell gcc -print-multiarch)

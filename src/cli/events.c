@@ -33,7 +33,7 @@ long read_number(int directory, const char *path)
 }
 
 /* Where the host has not mounted it, a mount that has no mount point and dies with us. */
-static int open_tracefs(void)
+int open_tracefs(void)
 {
 	int context;
 
@@ -98,10 +98,15 @@ int event_open(struct perf_event_attr *attr, enum scope scope, const char *purpo
 
 struct ring *ring_map(int event)
 {
+	return ring_map_pages(event, RING_PAGES);
+}
+
+struct ring *ring_map_pages(int event, unsigned int pages)
+{
 	struct ring *ring = malloc(sizeof(*ring));
 
 	require(ring ? 0 : -1, "allocate a ring buffer");
-	ring->page = mmap(NULL, (1 + RING_PAGES) * getpagesize(), PROT_READ | PROT_WRITE,
+	ring->page = mmap(NULL, (1 + pages) * getpagesize(), PROT_READ | PROT_WRITE,
 			  MAP_SHARED, event, 0);
 	require(ring->page == MAP_FAILED ? -1 : 0, "map a ring buffer");
 	return ring;
@@ -127,7 +132,7 @@ const void *ring_next(struct ring *ring, uint32_t type)
 		memcpy(ring->record, data + offset, unwrapped);
 		memcpy((char *)ring->record + unwrapped, data, header.size - unwrapped);
 		__atomic_store_n(&page->data_tail, page->data_tail + header.size, __ATOMIC_RELEASE);
-		if (header.type == type)
+		if (header.type == type || type == ANY_RECORD)
 			return ring->record;
 	}
 	return NULL;

@@ -28,11 +28,15 @@ struct perf_event_attr uprobe_event(const char *path, uint64_t offset, bool on_r
 /* Completes @attr. A failure skips the case with "cannot @purpose". */
 int event_open(struct perf_event_attr *attr, enum scope scope, const char *purpose);
 
+#define ANY_RECORD 0
+
 struct ring *ring_map(int event);
+struct ring *ring_map_pages(int event, unsigned int pages);
 bool ring_has_record(const struct ring *ring);
 /* The next record of @type, valid until the next call, or NULL. */
 const void *ring_next(struct ring *ring, uint32_t type);
 
+int open_tracefs(void);
 /* Skips the case if the file cannot be read. */
 long read_number(int directory, const char *path);
 

@@ -77,6 +77,6 @@ void pending_judge(const struct pending *pending)
 	struct sighting sighting;
 
 	if (!sight_at(pending->address, &sighting))
-		skip("the breakpoint was never hit");
+		fail("the breakpoint was never hit");
 	judge_sighting(&sighting, &pending->truth);
 }

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "check.h"
@@ -84,26 +85,39 @@ static int is_visible(const struct dirent *entry)
 	return entry->d_name[0] != '.';
 }
 
-static void read_refusals(struct table_state *tables)
+/* Each file whose name begins with @prefix counts the reason that follows it. */
+static struct reason_counts read_reasons(const char *directory, const char *prefix)
 {
+	struct reason_counts counts = {};
 	struct dirent **entries;
-	int count = scandir(TABLE_FILES "/refused", &entries, is_visible, alphasort);
+	int count = scandir(directory, &entries, is_visible, alphasort);
 
-	if (count >= 0)
-		tables->refusals = calloc(count, sizeof(*tables->refusals));
-	if (!tables->refusals)
-		err(EXIT_NOT_RUN, "cannot read " TABLE_FILES "/refused");
-
-	tables->refusal_count = count;
+	if (count < 0)
+		err(EXIT_NOT_RUN, "cannot read %s", directory);
+	counts.all = allocated(calloc(count, sizeof(*counts.all)));
 	for (int i = 0; i < count; i++) {
-		struct refusal *refusal = &tables->refusals[i];
+		struct reason_count *entry = &counts.all[counts.length];
+		const char *name = entries[i]->d_name;
 
-		snprintf(refusal->reason, sizeof(refusal->reason), "%s", entries[i]->d_name);
-		make_printable(refusal->reason, sizeof(refusal->reason));
-		refusal->count = read_count(TABLE_FILES "/refused", entries[i]->d_name);
+		if (!strncmp(name, prefix, strlen(prefix))) {
+			snprintf(entry->reason, sizeof(entry->reason), "%s", name + strlen(prefix));
+			make_printable(entry->reason, sizeof(entry->reason));
+			entry->count = read_count(directory, name);
+			counts.length++;
+		}
 		free(entries[i]);
 	}
 	free(entries);
+	return counts;
+}
+
+static void read_ends(struct module_state *module)
+{
+	module->has_ends = !access(MODULE_FILES "/walk_ns", F_OK);
+	if (!module->has_ends)
+		return;
+	module->walk_ns = read_count(MODULE_FILES, "walk_ns");
+	module->ends = read_reasons(MODULE_FILES, "ended_");
 }
 
 static void read_tables(struct module_state *module)
@@ -120,7 +134,7 @@ static void read_tables(struct module_state *module)
 	tables->made = read_count(TABLE_FILES, "made");
 	tables->evicted = read_count(TABLE_FILES, "evicted");
 	tables->lock_busy = read_count(TABLE_FILES, "lock_busy");
-	read_refusals(tables);
+	tables->refusals = read_reasons(TABLE_FILES "/refused", "");
 }
 
 static int is_fixup(const struct dirent *entry)
@@ -128,9 +142,23 @@ static int is_fixup(const struct dirent *entry)
 	return entry->d_type == DT_DIR && is_visible(entry);
 }
 
+uint64_t module_instance(void)
+{
+	FILE *file = fopen("/sys/module/callchain_fix/initstate", "re");
+	struct stat status = {};
+	char state[16];
+
+	if (!file)
+		return 0;
+	if (fgets(state, sizeof(state), file) && !strcmp(state, "live\n"))
+		fstat(fileno(file), &status);
+	fclose(file);
+	return status.st_ino;
+}
+
 struct module_state module_read(void)
 {
-	struct module_state module = {};
+	struct module_state module = { .instance = module_instance() };
 	struct dirent **entries;
 	int count = scandir(MODULE_FILES, &entries, is_fixup, alphasort);
 
@@ -147,6 +175,7 @@ struct module_state module_read(void)
 	read_dry_run(&module);
 	read_scan_limit(&module);
 	read_tables(&module);
+	read_ends(&module);
 	module.fixup_count = count;
 	for (int i = 0; i < count; i++) {
 		read_fixup(entries[i]->d_name, &module.fixups[i]);

@@ -170,6 +170,6 @@ void judge_observer(struct observer *observer, void (*trigger)(void), struct sta
 	struct sighting sighting;
 
 	if (!sight(observer, trigger, &sighting))
-		skip("the probe was never hit");
+		fail("the probe was never hit");
 	judge_sighting(&sighting, &truth);
 }

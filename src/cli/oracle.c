@@ -37,7 +37,7 @@ uint64_t return_address_of(struct symbol function)
 	struct sighting sighting;
 
 	if (!sight_at(function.start, &sighting))
-		skip("a hardware breakpoint at %s was never hit", function.name);
+		fail("a hardware breakpoint at %s was never hit", function.name);
 	return sighting.entry_return;
 }
 
@@ -58,6 +58,7 @@ bool find_callers(struct symbol function, struct stack *callers)
 	struct sighting sighting;
 	struct symbol bottom;
 
+	skip_without_kernel_symbols();
 	if (!sight_at(function.start, &sighting) || !sight_at(sighting.entry_return, &sighting) ||
 	    !sighting.perf.count)
 		return false;
@@ -95,7 +96,7 @@ bool sight_next(struct symbol code, uint64_t *at, struct sighting *sighting)
 		if (sight_at(*at, sighting))
 			return true;
 	if (first == code.start)
-		skip("no instruction of %s was hit", code.name);
+		fail("no instruction of %s was hit", code.name);
 	return false;
 }
 
@@ -115,7 +116,10 @@ void judge_in_handler(const char *handler, struct stack callers)
 	struct sighting sighting;
 
 	skip_near_kprobes();
-	if (!sight_at(symbol_find(handler).start, &sighting))
-		skip("a hardware breakpoint at %s was never hit", handler);
+	if (!sight_at(symbol_find(handler).start, &sighting)) {
+		if (IS_ARM64)
+			skip("this kernel takes no hardware breakpoint in %s", handler);
+		fail("a hardware breakpoint at %s was never hit", handler);
+	}
 	judge_below_tracer(&sighting, &callers);
 }

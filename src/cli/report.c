@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Prints the results of check, as a line a case or as JSON. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/utsname.h>
+#include <unistd.h>
 
 #include "advice.h"
 #include "output.h"
@@ -10,6 +11,7 @@
 
 /* A line shows a stack up to this many frames past the first wrong one. */
 #define FRAMES_PAST_FAULT 3
+#define LINE_WIDTH 80
 
 static const char *const verdict_names[] = {
 	[VERDICT_RIGHT] = "right",
@@ -25,6 +27,13 @@ static const enum colour verdict_colours[] = {
 
 /* NULL for text. */
 static struct json_object *json_cases;
+static bool lists_cases;
+
+static struct unfinished_case {
+	const char *name, *reason;
+	bool is_error;
+} *unfinished;
+static size_t unfinished_count;
 
 static void print_stack(const char *label, const struct named_stack *stack, unsigned int shown)
 {
@@ -75,6 +84,8 @@ static void add_case(const struct check_case *entry, const struct result *outcom
 	add_count(object, "wrong_stacks", outcome->wrong_stacks);
 	if (verdict == VERDICT_SKIPPED)
 		add_text(object, "reason", outcome->reason);
+	if (outcome->is_error)
+		add_text(object, "error", outcome->reason);
 	if (verdict != VERDICT_WRONG)
 		return;
 
@@ -86,24 +97,29 @@ static void add_case(const struct check_case *entry, const struct result *outcom
 		json_object_array_add(blamed, json_object_new_string(outcome->blamed[i]));
 }
 
-void report_begin(bool json)
+void report_begin(bool json, bool verbose)
 {
 	advice_begin();
+	lists_cases = !json && (verbose || !isatty(STDOUT_FILENO));
 	if (json)
 		json_cases = json_object_new_array();
 }
 
-void report_case(const struct check_case *entry, const struct result *outcome)
+void report_start_of(const struct check_case *entry)
+{
+	if (!lists_cases)
+		show_progress("Checking %s", entry->name);
+}
+
+static void print_case(const struct check_case *entry, const struct result *outcome)
 {
 	enum verdict verdict = verdict_of(outcome);
 
-	if (verdict == VERDICT_WRONG)
-		advice_note(outcome);
-	if (json_cases) {
-		add_case(entry, outcome);
-		return;
-	}
-	print_coloured(verdict_colours[verdict], verdict_names[verdict], strlen("skipped "));
+	if (verdict == VERDICT_SKIPPED && outcome->is_error)
+		print_coloured(RED, "error", strlen("skipped "));
+	else
+		print_coloured(verdict_colours[verdict], verdict_names[verdict],
+			       strlen("skipped "));
 	printf(" %s", entry->name);
 	if (verdict == VERDICT_WRONG)
 		print_fault(outcome);
@@ -112,25 +128,67 @@ void report_case(const struct check_case *entry, const struct result *outcome)
 	putchar('\n');
 }
 
-void report_end(const unsigned int totals[VERDICT_COUNT])
+void report_case(const struct check_case *entry, const struct result *outcome)
 {
-	struct json_object *report;
-	struct utsname system;
+	if (verdict_of(outcome) == VERDICT_WRONG)
+		advice_note(outcome);
+	if (verdict_of(outcome) == VERDICT_SKIPPED || outcome->is_error) {
+		unfinished = allocated(reallocarray(unfinished, unfinished_count + 1,
+						    sizeof(*unfinished)));
+		unfinished[unfinished_count++] = (struct unfinished_case){
+			entry->name, allocated(strdup(outcome->reason)), outcome->is_error
+		};
+	}
+	if (json_cases)
+		add_case(entry, outcome);
+	else if (lists_cases)
+		print_case(entry, outcome);
+}
 
+/* Names each cause once, with its cases. */
+static void print_unfinished(const char *heading, bool errors)
+{
+	struct unfinished_case *const end = unfinished + unfinished_count;
+
+	for (struct unfinished_case *first = unfinished; first < end; first++) {
+		int column = LINE_WIDTH;
+
+		if (!first->name || first->is_error != errors)
+			continue;
+		printf("%s  %s:", heading, first->reason);
+		heading = "";
+		for (struct unfinished_case *same = first; same < end; same++) {
+			if (!same->name || strcmp(same->reason, first->reason))
+				continue;
+			if (column + strlen(same->name) >= LINE_WIDTH)
+				column = printf("\n   ");
+			column += printf(" %s", same->name);
+			same->name = NULL;
+		}
+		putchar('\n');
+	}
+}
+
+void report_end(const struct totals *totals)
+{
+	const unsigned int *counts = totals->verdicts;
+	struct json_object *report;
+
+	if (!lists_cases)
+		end_progress();
 	if (!json_cases) {
-		printf("%u right, %u wrong, %u skipped\n", totals[VERDICT_RIGHT],
-		       totals[VERDICT_WRONG], totals[VERDICT_SKIPPED]);
+		printf("%u right, %u wrong, %u skipped\n", counts[VERDICT_RIGHT],
+		       counts[VERDICT_WRONG], counts[VERDICT_SKIPPED]);
+		print_unfinished("\nThese cases were skipped:\n", false);
+		print_unfinished("\nThese cases ended in an error:\n", true);
 		advice_print(totals);
 		return;
 	}
-	report = json_object_new_object();
-	uname(&system);
-	make_printable(system.release, sizeof(system.release));
-	add_text(report, "version", CALLCHAIN_FIX_VERSION);
-	add_text(report, "kernel", system.release);
+	report = begin_report();
 	json_object_object_add(report, "cases", json_cases);
 	for (int verdict = 0; verdict < VERDICT_COUNT; verdict++)
-		add_count(report, verdict_names[verdict], totals[verdict]);
+		add_count(report, verdict_names[verdict], counts[verdict]);
+	add_count(report, "errors", totals->errors);
 	advice_add(report);
 	print_json(report);
 }

@@ -5,8 +5,10 @@
 
 #include "check.h"
 
-void report_begin(bool json);
+/* Without @verbose, a terminal gets a progress line in place of a line for each case. */
+void report_begin(bool json, bool verbose);
+void report_start_of(const struct check_case *entry);
 void report_case(const struct check_case *entry, const struct result *outcome);
-void report_end(const unsigned int totals[VERDICT_COUNT]);
+void report_end(const struct totals *totals);
 
 #endif

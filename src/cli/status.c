@@ -17,15 +17,16 @@
 	for (const struct fixup_state *fixup = (module)->fixups; \
 	     fixup < (module)->fixups + (module)->fixup_count; fixup++)
 
-#define for_each_refusal(refusal, tables) \
-	for (const struct refusal *refusal = (tables)->refusals; \
-	     refusal < (tables)->refusals + (tables)->refusal_count; refusal++)
+static bool is_on_this_architecture(const struct fixup_state *fixup)
+{
+	return !in_state(fixup, "unsupported") || strstr(fixup->reason, ABSENT) != fixup->reason;
+}
 
 static bool is_refused(const struct fixup_state *fixup)
 {
 	/* What no host of an architecture can have is no trouble of this one. */
 	return in_state(fixup, "conflict") ||
-	       (in_state(fixup, "unsupported") && strstr(fixup->reason, ABSENT) != fixup->reason);
+	       (in_state(fixup, "unsupported") && is_on_this_architecture(fixup));
 }
 
 static enum colour colour_of(const struct fixup_state *fixup)
@@ -45,12 +46,21 @@ static void print_unwind_tables(const struct table_state *tables)
 	       "; lookups that met a busy lock: %" PRIu64 ".\n",
 	       tables->pending, tables->made, tables->evicted, tables->lock_busy);
 	fputs("Files refused:", stdout);
-	for_each_refusal(refusal, tables)
+	for_each_reason(refusal, &tables->refusals)
 		if (refusal->count)
 			printf("%s %" PRIu64 " %s", shown++ ? "," : "", refusal->count,
 			       refusal->reason);
 	puts(shown ? "." : " none.");
 	puts("Root can read the files' names in " TABLE_FILES "/names.");
+}
+
+static void print_ends(const struct module_state *module)
+{
+	printf("\nTime spent on stacks: %.3f s.\n\n%-20s %12s\n", module->walk_ns / 1e9,
+	       "USER STACKS END AS", "COUNT");
+	for_each_reason(end, &module->ends)
+		printf("%-20s %12" PRIu64 "\n", end->reason, end->count);
+	puts("callchain-fix survey shows root where they end.");
 }
 
 static void print_table(const struct module_state *module)
@@ -77,25 +87,31 @@ static void print_table(const struct module_state *module)
 		printf(" %12" PRIu64 " %12" PRIu64 "%s%s\n", fixup->repaired, fixup->gave_up,
 		       *fixup->reason ? "  " : "", fixup->reason);
 	}
+	if (module->has_ends)
+		print_ends(module);
 	if (module->has_tables)
 		print_unwind_tables(&module->tables);
 }
 
+static void add_reasons(struct json_object *object, const struct reason_counts *counts)
+{
+	for_each_reason(entry, counts)
+		add_count(object, entry->reason, entry->count);
+}
+
 static void add_unwind_tables(struct json_object *report, const struct table_state *tables)
 {
-	struct json_object *object = json_object_new_object(), *refused = json_object_new_object();
+	struct json_object *object;
 
 	add_count(report, "table_memory", tables->memory_mib);
-	json_object_object_add(report, "unwind_tables", object);
+	object = add_object(report, "unwind_tables");
 	add_count(object, "files", tables->files);
 	add_count(object, "bytes", tables->bytes);
 	add_count(object, "pending", tables->pending);
 	add_count(object, "made", tables->made);
 	add_count(object, "evicted", tables->evicted);
 	add_count(object, "lock_busy", tables->lock_busy);
-	json_object_object_add(object, "refused", refused);
-	for_each_refusal(refusal, tables)
-		add_count(refused, refusal->reason, refusal->count);
+	add_reasons(add_object(object, "refused"), &tables->refusals);
 }
 
 static void add_details(struct json_object *report, const struct module_state *module)
@@ -103,13 +119,17 @@ static void add_details(struct json_object *report, const struct module_state *m
 	struct json_object *fixups;
 
 	add_text(report, "version", module->version);
-	json_object_object_add(report, "dry_run", json_object_new_boolean(module->dry_run));
+	add_flag(report, "dry_run", module->dry_run);
 	add_count(report, "stacks", module->stacks);
 	add_count(report, "compared", module->compared);
 	add_count(report, "mismatched", module->mismatched);
 	if (module->has_scan_limit) {
 		add_count(report, "scan_limit", module->scan_limit);
 		add_count(report, "limited", module->limited);
+	}
+	if (module->has_ends) {
+		add_count(report, "walk_ns", module->walk_ns);
+		add_reasons(add_object(report, "ended"), &module->ends);
 	}
 	if (module->has_tables)
 		add_unwind_tables(report, &module->tables);
@@ -120,6 +140,7 @@ static void add_details(struct json_object *report, const struct module_state *m
 		add_text(object, "name", fixup->name);
 		add_text(object, "state", fixup->state);
 		add_text(object, "reason", fixup->reason);
+		add_flag(object, "on_this_architecture", is_on_this_architecture(fixup));
 		add_count(object, "repaired", fixup->repaired);
 		add_count(object, "gave_up", fixup->gave_up);
 	}
@@ -129,7 +150,7 @@ static void print_object(const struct module_state *module)
 {
 	struct json_object *report = json_object_new_object();
 
-	json_object_object_add(report, "loaded", json_object_new_boolean(module->loaded));
+	add_flag(report, "loaded", module->loaded);
 	if (module->loaded)
 		add_details(report, module);
 	print_json(report);
@@ -174,9 +195,18 @@ static void print_table_metrics(const struct table_state *tables)
 	print_single("table_lock_busy_total", "Lookups that could not have a process's mmap lock.",
 		     tables->lock_busy);
 	describe("tables_refused_total", "Files that were refused a table.");
-	for_each_refusal(refusal, tables)
+	for_each_reason(refusal, &tables->refusals)
 		print_sample("tables_refused_total", LABELS("reason", refusal->reason),
 			     refusal->count);
+}
+
+static void print_end_metrics(const struct module_state *module)
+{
+	describe("walk_seconds_total", "Time spent on stacks.");
+	printf("callchain_fix_walk_seconds_total %.6f\n", module->walk_ns / 1e9);
+	describe("user_stacks_total", "User stacks, by the reason for their end.");
+	for_each_reason(end, &module->ends)
+		print_sample("user_stacks_total", LABELS("end", end->reason), end->count);
 }
 
 static void print_metrics(const struct module_state *module)
@@ -197,6 +227,8 @@ static void print_metrics(const struct module_state *module)
 		print_single("limited_total", "Walks that scan_limit has denied a slow path.",
 			     module->limited);
 	}
+	if (module->has_ends)
+		print_end_metrics(module);
 	if (module->has_tables)
 		print_table_metrics(&module->tables);
 
@@ -204,6 +236,10 @@ static void print_metrics(const struct module_state *module)
 	for_each_fixup(fixup, module)
 		print_sample("fixup_info", LABELS("fixup", fixup->name, "state", fixup->state,
 						  "reason", fixup->reason), 1);
+	describe("fixup_on_this_architecture", "Whether this architecture has a fixup.");
+	for_each_fixup(fixup, module)
+		print_sample("fixup_on_this_architecture", LABELS("fixup", fixup->name),
+			     is_on_this_architecture(fixup));
 	describe("repaired_total", "Stacks that a fixup changed.");
 	for_each_fixup(fixup, module)
 		print_sample("repaired_total", LABELS("fixup", fixup->name), fixup->repaired);

@@ -83,6 +83,12 @@ void symbols_read_kernel(void)
 	}
 }
 
+void skip_without_kernel_symbols(void)
+{
+	if (!kernel_shows_symbols)
+		skip("the kernel shows no addresses of symbols (kernel.kptr_restrict=2 hides all)");
+}
+
 void skip_near_kprobes(void)
 {
 	if (has_fragile_kprobes)
@@ -121,8 +127,8 @@ struct symbol symbol_find(const char *pattern)
 		if (!strncmp(pattern, symbols[i].name, literal) &&
 		    !fnmatch(pattern, symbols[i].name, 0))
 			return symbols[i];
-	skip("the kernel shows no symbol %s%s", pattern,
-	     kernel_shows_symbols ? "" : " (kernel.kptr_restrict=2 hides all)");
+	skip_without_kernel_symbols();
+	skip("the kernel shows no symbol %s", pattern);
 }
 
 struct symbol symbol_at(uint64_t address)

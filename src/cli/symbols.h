@@ -14,6 +14,7 @@ struct symbol {
 
 /* Without /proc/kallsyms, the cases that need a kernel symbol skip. */
 void symbols_read_kernel(void);
+void skip_without_kernel_symbols(void);
 /* Where that would crash, skips a case whose breakpoints a handler or an interrupt can reach. */
 void skip_near_kprobes(void);
 /* Whether the kernel's unwinder does so where it has no data. */

@@ -116,7 +116,7 @@ void victim_run(void)
 	}
 	require(waitpid(child, &status, 0), "wait for the victim");
 	if (WIFSIGNALED(status))
-		skip("the victim was ended by a signal: %s", strsignal(WTERMSIG(status)));
+		fail("the victim was ended by a signal: %s", strsignal(WTERMSIG(status)));
 	if (WEXITSTATUS(status))
 		skip("cannot run the victim: %s", strerror(WEXITSTATUS(status)));
 }

@@ -58,6 +58,7 @@ def test_case(answers, guest, kernel, case, record_property):
         pytest.skip(loaded["reason"])
     if feature := kernel.lacks(case):
         assert stock["result"] == loaded["result"] == "skipped", "the list of kernels is outdated"
+        assert "error" not in stock and "error" not in loaded
         pytest.skip(f"{kernel.name} lacks {feature}")
 
     if kernel.name != BROUGHT:

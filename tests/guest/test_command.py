@@ -7,7 +7,7 @@ import pytest
 
 from rig.checkout import version
 from rig.faults import sabotage
-from rig.module import OPTIONAL_CASE, await_tables, check, insmod, read, total
+from rig.module import OPTIONAL_CASE, PARAMETERS, await_tables, check, insmod, read, total
 from rig.profile import bpftrace
 
 pytestmark = pytest.mark.kernels("5.10", "7.3")
@@ -139,3 +139,81 @@ def test_under_lockdown_it_says_so(guest):
     outcome = guest.attempt("callchain-fix check")
     guest.reboot()
     assert outcome.status == 2 and "lockdown" in outcome.stderr
+
+
+def while_its_case_runs(guest, signal, options=""):
+    return guest.attempt(f"""
+        callchain-fix check {options} kernel_every_instruction sched_switch &
+        until child=$(</proc/$!/task/$!/children); test $child; do :; done
+        kill -{signal} $child; wait $!""")
+
+
+def test_killed_case_is_an_error(guest):
+    guest.run(insmod())
+    killed = while_its_case_runs(guest, "KILL", "--json")
+    report = json.loads(killed.stdout)
+    assert (killed.status, report["right"], report["skipped"], report["errors"]) == (2, 1, 1, 1)
+    assert (report["cases"][0]["result"], report["cases"][0]["error"]) == (
+        "skipped", "the case was ended by a signal: Killed")
+    text = while_its_case_runs(guest, "KILL").stdout
+    assert "ended in an error:\n  the case was ended by a signal: Killed:" in text
+    assert text.startswith("error ") and "no fault" not in text
+
+
+@pytest.mark.kernels("7.3")
+@pytest.mark.slow_on("7.3")
+def test_hung_case_is_an_error(guest):
+    guest.run(insmod())
+    hung = while_its_case_runs(guest, "STOP")
+    assert hung.status == 2 and "the case hung for 120 seconds" in hung.stdout
+
+
+def test_case_without_a_stack_is_an_error_and_a_wrong_one_counts_more(guest):
+    def run(cases):
+        return guest.attempt(f"""
+            trap 'echo 1 >/sys/kernel/debug/kprobes/enabled' EXIT
+            echo 0 >/sys/kernel/debug/kprobes/enabled; callchain-fix check {cases}""")
+
+    alone = run("kprobe_entry")
+    assert alone.status == 2 and "kprobe_entry: the probe was never hit" in alone.stdout
+    assert run("kprobe_entry table_chain").status == 1
+
+
+@pytest.mark.slow_on("5.10")
+def test_hidden_symbols_are_the_cause_that_skips_name(guest):
+    text = guest.attempt(f"""
+        {insmod()}; setting=/proc/sys/kernel/kptr_restrict
+        trap "echo $(<$setting) >$setting" EXIT
+        echo 2 >$setting; callchain-fix check""").stdout
+    causes = re.findall(r"^  (\S.*):$", text.partition("These cases were skipped:")[2], re.M)
+    assert causes and all("kptr_restrict=2" in cause or "kprobe.multi" in cause
+                          for cause in causes), causes
+
+
+@pytest.mark.parametrize("change, action", [
+    ("rmmod callchain_fix", "load"), (f"rmmod callchain_fix; {insmod(uretprobe=0)}", "run-again"),
+    (f"echo 1 >{PARAMETERS}/dry_run", "run-again")], ids=["unload", "reload", "dry_run"])
+def test_change_in_mid_run_is_no_bug(guest, change, action):
+    outcome = guest.attempt(f"""
+        {insmod()}
+        callchain-fix check --json kernel_every_instruction uretprobe_tail_call &
+        until test $(</proc/$!/task/$!/children); do :; done
+        kill -STOP $!; until grep -q ') Z' /proc/$(tr -d ' ' </proc/$!/task/$!/children)/stat
+        do sleep 0.1; done
+        {change}; kill -CONT $!; wait $!""")
+    assert [entry["action"] for entry in json.loads(outcome.stdout)["advice"]] == [action]
+
+
+def test_terminal_gets_each_case_only_if_it_asks(guest):
+    def shown(options):
+        guest.attempt(f"callchain-fix check {options} table_chain >/dev/console || sleep 0.5")
+        return guest.log
+
+    short = shown("")
+    assert "This host has these faults" in short and "table_chain" not in short
+    assert "table_chain: " in shown("--verbose")
+
+
+def test_fixups_name_runs_its_own_case(guest):
+    guest.run(insmod(frameless=0))
+    assert check(guest, "frameless")[OPTIONAL_CASE]["result"] == "wrong"

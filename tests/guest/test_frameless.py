@@ -16,7 +16,7 @@ from rig.profile import RECORD, bpftrace, perf_script
 from rig.subjects import is_subsequence
 
 FORGED_CODE = 0x10000000
-# Under the shares in docs/frameless.md by no more than a few hundred samples can vary.
+# Under the shares in docs/figures.md by no more than a few hundred samples can vary.
 WHOLE = {"sqlite3": 0.96, "python3": 0.89, "git": 0.97, "xz": 0.98, "nginx": 0.93}
 USER_CASES = "uretprobe", "frameless", "uprobe", "signal", "stack_dump", OPTIONAL_CASE
 

@@ -30,7 +30,7 @@ RUNS = {
     (21, "zgc"): ["6.12"],
     (21, "with-the-flag"): ["6.12"],
 }
-# Just under the shares of exact stacks that docs/runtimes.md gives.
+# Just under the shares of exact stacks that docs/figures.md gives.
 LEAST = {"mixed": 0.85}
 
 

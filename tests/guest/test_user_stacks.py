@@ -24,7 +24,7 @@ WORKLOADS = {
     "6.12-arm64": ["shapes-O2", "words-clang-O0"],
     "7.3-arm64": ["shapes-O0", "words-clang-O2"],
 }
-# Just under the shares of exact steps in libraries that docs/fixups.md gives.
+# Just under the shares of exact steps in libraries that docs/figures.md gives.
 IN_LIBRARIES = {"amd64": {"words": 0.96, "words32": 0.9, "shapes": 0.935, "paths": 0.88},
                 "i386": {"words": 0.9}, "arm64": {"words": 0.999, "shapes": 0.998}}
 WITH_LAZY_BINDING = {"i386": 0.7, "arm64": 0.75}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from rig.cache import CHECKOUT, run
+from rig.cache import CHECKOUT, RigError, run
 from rig.checkout import version
 from rig.module import CLI
 
@@ -61,3 +61,13 @@ def test_completion(line, offered):
 
 def test_command_is_one_static_file():
     assert "INTERP" not in run("readelf", "--program-headers", CLI)
+
+
+@pytest.mark.parametrize("arguments, cause", [
+    ("survey --seconds 0", "--seconds takes a whole number from 1 to 3600"),
+    ("survey --seconds 3601", "--seconds takes"), ("survey --frequency 9x", "--frequency takes"),
+    ("survey --pid=-1", "--pid takes"), ("survey nginx", "survey takes no argument"),
+    ("status --seconds 1", "belong to survey"), ("survey --verbose", "belongs to check")])
+def test_bad_option_is_named(arguments, cause):
+    with pytest.raises(RigError, match=f"(?s)exited with 2:.*{cause}"):
+        run(CLI, *arguments.split())

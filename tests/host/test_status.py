@@ -86,8 +86,9 @@ def test_json(status):
         "loaded": True, "version": "1.2.3", "dry_run": True,
         "stacks": 2**64 - 1, "compared": 7, "mismatched": 0, "fixups": [
             {"name": "future", "state": "not-needed", "reason": "no such fault",
-             "repaired": 0, "gave_up": 0},
-            {"name": "uretprobe", "state": "active", "reason": "", "repaired": 41, "gave_up": 2}]}
+             "on_this_architecture": True, "repaired": 0, "gave_up": 0},
+            {"name": "uretprobe", "state": "active", "reason": "",
+             "on_this_architecture": True, "repaired": 41, "gave_up": 2}]}
 
 
 def test_prometheus(status, tmp_path):
@@ -99,6 +100,8 @@ def test_prometheus(status, tmp_path):
         "compared_total 7", "mismatched_total 3",
         'fixup_info{fixup="future",state="not-needed",reason="no such fault"} 1',
         'fixup_info{fixup="uretprobe",state="active",reason=""} 1',
+        'fixup_on_this_architecture{fixup="future"} 1',
+        'fixup_on_this_architecture{fixup="uretprobe"} 1',
         'repaired_total{fixup="future"} 0', 'repaired_total{fixup="uretprobe"} 41',
         'gave_up_total{fixup="future"} 0', 'gave_up_total{fixup="uretprobe"} 2']
 
@@ -199,3 +202,26 @@ def test_colour_on_a_terminal(status, environment, coloured):
     with open(screen, "rb") as output:
         row = next(line for line in output if line.startswith(b"uretprobe"))
     assert (b"\x1b[32mactive" in row) == coloured
+
+
+def test_ends_of_stacks_and_their_time(status, tmp_path):
+    files = FILES | {f"kernel/callchain_fix/{name}": value for name, value in {
+        "walk_ns": 1234567890, "ended_whole": 90, "ended_future": 3}.items()}
+    text = status(files).stdout
+    assert "Time spent on stacks: 1.235 s." in text
+    assert {("whole", "90"), ("future", "3")} <= {tuple(line.split()) for line in text.splitlines()}
+    report = json.loads(status(files, "--json").stdout)
+    assert (report["walk_ns"], report["ended"]) == (1234567890, {"future": 3, "whole": 90})
+    metrics = status(files, "--prometheus").stdout
+    assert promtool(metrics, tmp_path) == ""
+    assert {"callchain_fix_walk_seconds_total 1.234568",
+            'callchain_fix_user_stacks_total{end="whole"} 90'} <= set(metrics.splitlines())
+
+
+def test_fixup_of_another_architecture_has_a_key(status):
+    files = changed(future__state="unsupported", future__reason="not on this architecture: why")
+    done = status(files, "--json")
+    assert done.returncode == 0
+    assert [fixup["on_this_architecture"] for fixup in json.loads(done.stdout)["fixups"]] == [
+        False, True]
+    assert 'fixup_on_this_architecture{fixup="future"} 0\n' in status(files, "--prometheus").stdout

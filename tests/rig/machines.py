@@ -39,7 +39,8 @@ class Machine:
         return f"{self.triplet}-{name}" if self.triplet else name
 
 
-CLI_LIBRARIES = "libbpf-dev", "libelf-dev", "libjson-c-dev", "zlib1g-dev"
+CLI_LIBRARIES = ("libbpf-dev", "libdw-dev", "libelf-dev", "libjson-c-dev", "zlib1g-dev",
+                 "libbz2-dev", "liblzma-dev")
 # The default machine computes its interrupt routes, which under KASAN times out.
 PC = "-machine q35"
 PC_OPTIONS = "console=ttyS0 no_timer_check"

@@ -136,7 +136,8 @@ def run_cases(guest, command, cases):
             {script}"""
     outcome = guest.attempt(script)
     report = json.loads(outcome.stdout)
-    assert outcome.status == (1 if report["wrong"] else 0 if report["right"] else 2), outcome
+    passes = report["right"] and not report["errors"]
+    assert outcome.status == (1 if report["wrong"] else 0 if passes else 2), outcome
     advised = {entry["fixup"] for entry in report["advice"]}
     assert all(advised & set(case["repaired_by"]) for case in report["cases"]
                if case["result"] == "wrong"), report

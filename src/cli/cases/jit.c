@@ -69,8 +69,9 @@ static struct symbol subject_function(unsigned int index, const char *name)
 
 	require(bpf_obj_get_info_by_fd(subject, &info, &(uint32_t){ sizeof(info) }),
 		"ask for a BPF program's functions");
+	skip_without_kernel_symbols();
 	if (!starts[index])
-		skip("the BPF JIT is off, or its addresses are hidden");
+		skip("the BPF JIT is off");
 	return symbol_add(name, starts[index], sizes[index]);
 }
 

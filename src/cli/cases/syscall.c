@@ -35,7 +35,7 @@ static struct stack callers_at_entry(struct symbol function)
 	struct stack callers;
 
 	if (!sight_at(function.start, &sighting))
-		skip("a hardware breakpoint at %s was never hit", function.name);
+		fail("a hardware breakpoint at %s was never hit", function.name);
 	callers = as_truth(without_top(sighting.perf));
 	if (callers.frames[0].address == sighting.entry_return)
 		return callers;
@@ -53,7 +53,7 @@ static void tracepoint(const void *argument)
 	oracle_use(test_lock);
 	truth = callers_at_entry(symbol_find(point->handler));
 	if (!sight(&observer, test_lock, &sighting))
-		skip("the tracepoint was never hit");
+		fail("the tracepoint was never hit");
 	/* Users who may not see the kernel can open this event. */
 	judge("perf", &sighting.perf, &no_frames);
 	sighting.by_perf = false;
@@ -113,7 +113,7 @@ static void registers(const void *image)
 
 	record = ring_next(ring, PERF_RECORD_SAMPLE);
 	if (!record)
-		skip("the breakpoint was never hit");
+		fail("the breakpoint was never hit");
 	while (count--) {
 		seen = on_top(record->abi ? record->values[count] : -1ULL, seen);
 		truth = on_top(FIRST_KNOWN_VALUE + count, truth);

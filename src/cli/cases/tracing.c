@@ -51,6 +51,7 @@ static void sched_switch(const void *unused)
 			return;
 		}
 	}
+	skip_without_kernel_symbols();
 	skip("no nap gave a whole stack to compare with: the CPU is busy, or traced");
 }
 

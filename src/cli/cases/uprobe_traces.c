@@ -68,7 +68,7 @@ static void dump(const void *image)
 	victim_run();
 	record = ring_next(ring, PERF_RECORD_SAMPLE);
 	if (!record || !record->abi || !record->size)
-		skip("the uprobe gave no copy of the stack");
+		fail("the uprobe gave no copy of the stack");
 
 	frames[0] = record->ip;
 	for (fp = record->fp; fp >= record->sp && fp - record->sp + 2 * word <= record->size &&

@@ -5,6 +5,7 @@
  */
 #include <linux/jhash.h>
 
+#include <callchain_fix/accounting.h>
 #include <callchain_fix/compare.h>
 
 /* A thread that keeps flipping a word between the walks would get this far once in 2^31 times. */
@@ -49,8 +50,11 @@ enum comparison compare_walks(enum hook_id hook, struct perf_callchain_entry_ctx
 			fast.spending = context->spending;
 			walk_again(hook, chain, first, regs, &fast);
 			context->spending = fast.spending;
+			context->end = fast.end;
 			other = hash_frames(chain->entry, first);
 		}
+		if (!i && hook == HOOK_USER_WALK && context->mode == MODE_DRY_RUN)
+			count_stack_end(context->end, chain->entry, first);
 
 		drop_frames(chain, first);
 		stock_walk(hook, chain, regs);

@@ -13,6 +13,7 @@ DEFINE_PER_CPU(struct counters, counters);
 
 static struct kobject *top_directory;
 static struct kobject *fixup_directories[FIXUP_COUNT];
+static struct kobj_attribute ended_files[END_COUNT];
 
 static enum fixup_id fixup_of(const struct kobject *directory)
 {
@@ -51,6 +52,21 @@ static ssize_t mismatched_show(struct kobject *directory, struct kobj_attribute 
 static ssize_t limited_show(struct kobject *directory, struct kobj_attribute *file, char *page)
 {
 	return show_sum(page, &counters.limited);
+}
+
+static ssize_t walk_ns_show(struct kobject *directory, struct kobj_attribute *file, char *page)
+{
+	u64 sum = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		sum += local64_read(&per_cpu(counters, cpu).walk_ns);
+	return sysfs_emit(page, "%llu\n", sum);
+}
+
+static ssize_t ended_show(struct kobject *directory, struct kobj_attribute *file, char *page)
+{
+	return show_sum(page, &counters.ended[file - ended_files]);
 }
 
 static ssize_t exempt_show(struct kobject *directory, struct kobj_attribute *file, char *page)
@@ -103,6 +119,7 @@ static struct kobj_attribute stacks_file = __ATTR_RO(stacks);
 static struct kobj_attribute compared_file = __ATTR_RO(compared);
 static struct kobj_attribute mismatched_file = __ATTR_RO(mismatched);
 static struct kobj_attribute limited_file = __ATTR_RO(limited);
+static struct kobj_attribute walk_ns_file = __ATTR_RO(walk_ns);
 static struct kobj_attribute exempt_file = __ATTR_RW(exempt);
 static struct kobj_attribute state_file = __ATTR_RO(state);
 static struct kobj_attribute reason_file = __ATTR_RO(reason);
@@ -111,7 +128,7 @@ static struct kobj_attribute gave_up_file = __ATTR_RO(gave_up);
 
 static const struct attribute *top_files[] = {
 	&stacks_file.attr, &compared_file.attr, &mismatched_file.attr, &limited_file.attr,
-	&exempt_file.attr, NULL
+	&walk_ns_file.attr, &exempt_file.attr, NULL
 };
 static const struct attribute *fixup_files[] = {
 	&state_file.attr, &reason_file.attr, &repaired_file.attr, &gave_up_file.attr, NULL
@@ -122,6 +139,21 @@ static int __init add_directory(struct kobject **directory, const char *name,
 {
 	*directory = kobject_create_and_add(name, parent);
 	return *directory ? sysfs_create_files(*directory, files) : -ENOMEM;
+}
+
+/* They have no directory of their own, which the command of 0.2.0 would take for a fixup's. */
+static int __init add_ended_files(void)
+{
+	static char names[END_COUNT][sizeof("ended_") + END_NAME_SIZE];
+	int end, err = 0;
+
+	for (end = 0; !err && end < END_COUNT; end++) {
+		scnprintf(names[end], sizeof(names[end]), "ended_%s", stack_end_names[end]);
+		ended_files[end].attr = (struct attribute){ .name = names[end], .mode = 0444 };
+		ended_files[end].show = ended_show;
+		err = sysfs_create_file(top_directory, &ended_files[end].attr);
+	}
+	return err;
 }
 
 /* kobject_del() waits for readers, whoever else holds a reference. */
@@ -149,7 +181,7 @@ int __init sysfs_files_init(void)
 		err = add_directory(&fixup_directories[id], fixup_name(id), top_directory,
 				    fixup_files);
 	if (!err)
-		err = add_table_files(fixup_directories[FIXUP_UNWIND_TABLES]);
+		err = add_ended_files() ?: add_table_files(fixup_directories[FIXUP_UNWIND_TABLES]);
 	if (err) {
 		pr_err("cannot create /sys/kernel/" KBUILD_MODNAME " " ERROR_FORMAT "\n",
 		       ERROR_VALUE(err));

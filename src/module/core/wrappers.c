@@ -6,6 +6,7 @@
 #include <linux/moduleparam.h>
 
 #include <arch/machine.h>
+#include <callchain_fix/accounting.h>
 #include <callchain_fix/compare.h>
 #include <callchain_fix/self_test.h>
 #include <callchain_fix/sysfs.h>
@@ -105,16 +106,27 @@ static __always_inline bool wrap_walk(enum hook_id hook, struct perf_callchain_e
 {
 	struct walk_context context =
 		begin_walk(hook == HOOK_KERNEL_WALK ? KERNEL_ALLOWANCE : USER_ALLOWANCE);
+	const struct walk_timer timer = time_some_walks();
+	const unsigned int first = chain->entry->nr;
+	bool counts_end = hook == HOOK_USER_WALK;
 
-	if (in_self_test() && !chain->max_stack)
+	if (in_self_test() && !chain->max_stack) {
 		self_test_walk(hook, regs, &context);
-	else if (!context.active || in_guest(regs))
+		counts_end = false;
+	} else if (!context.active || in_guest(regs)) {
 		stock_walk(hook, chain, regs);
-	else if (context.mode == MODE_DRY_RUN)
+	} else if (context.mode == MODE_DRY_RUN) {
 		count_comparison(compare_walks(hook, chain, regs, &context));
-	else if (!own_walk(hook, chain, regs, &context))
+		counts_end = false;
+	} else if (!own_walk(hook, chain, regs, &context)) {
 		stock_walk(hook, chain, regs);
+	}
+	if (unlikely(timer.weight))
+		stop_walk_timer(timer);
 	end_walk(&context);
+	/* Only now, so that a tracer's time is not paid from the allowance. */
+	if (counts_end)
+		count_stack_end(context.end, chain->entry, first);
 	return context.repaired && context.mode == MODE_REPAIR;
 }
 

@@ -9,8 +9,6 @@
 
 #define NO_LIMIT 100
 #define MAX_SAVINGS_NS (4 * (u32)NSEC_PER_MSEC)
-/* No stack takes this long, so the rest is time in which a hypervisor ran something else. */
-#define MAX_CHARGE_NS (10 * (u32)NSEC_PER_MSEC)
 
 static unsigned int scan_limit __read_mostly = 1;
 /* When each allowance is full again. It is one word, because an NMI can interrupt a payment. */
@@ -63,7 +61,7 @@ bool allowance_draw(struct spending *spending)
 
 void allowance_pay(const struct spending *spending)
 {
-	u32 taken = min_t(u32, local_clock() - spending->since, MAX_CHARGE_NS);
+	u32 taken = min_t(u32, local_clock() - spending->since, LONGEST_WALK_NS);
 
 	local64_add(time_to_earn(taken, READ_ONCE(scan_limit) ?: 1),
 		    this_cpu_ptr(&full_at[spending->allowance]));

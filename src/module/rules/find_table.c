@@ -22,6 +22,8 @@ void note_tableless(struct rule_finder *finder, const struct code_page *page)
 	if (page->stored == &generated_code) {
 		memory_of(finder)->generated_start = page->tableless.start;
 		memory_of(finder)->generated_size = page->tableless.size;
+	} else if (page->stored && READ_ONCE(page->stored->is_pending)) {
+		finder->context->end = END_TABLE_NOT_READY;
 	}
 	if (!memcmp(&tables->tableless[0], &page->tableless, sizeof(page->tableless)))
 		return;
@@ -64,6 +66,8 @@ static noinline const struct code_page *page_without_table(struct rule_finder *f
 		recall_vma(&finder->tables, address) ?: look_up_vma(finder, address);
 	struct code_page *page;
 
+	if (!stored)
+		finder->context->end = END_TABLE_NOT_READY;
 	if (!stored && finder->tables.cache)
 		request_tables(address);
 	may_cache = may_cache && vma && stored && !READ_ONCE(stored->retry_at);

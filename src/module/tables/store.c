@@ -196,7 +196,7 @@ void store_settle(struct stored_file *stored, enum table_verdict verdict,
 		WRITE_ONCE(stored->retry_at, (jiffies + RETRY_DELAY) | 1);
 	store_counts.verdicts[verdict]++;
 	stored->verdict = verdict;
-	stored->is_pending = false;
+	WRITE_ONCE(stored->is_pending, false);
 	WRITE_ONCE(stored->used_at, jiffies);
 	list_add_tail(&stored->list, &evictable);
 	atomic64_inc_return(&store_changes);

@@ -309,8 +309,11 @@ bool apply_rule(struct user_walk *walk, const struct unwind_rule *rule, enum rul
 		if (!may_be_stack(caller.location, frame_sp(frame)))
 			return false;
 	}
-	if (!evaluate(scan, rule->return_address, regs, &caller.word))
+	if (!evaluate(scan, rule->return_address, regs, &caller.word)) {
+		if (rule->return_address.loaded)
+			note_failed_read(walk, caller.location);
 		return false;
+	}
 
 	caller.word = user_return_address(caller.word);
 	caller.ip = is_probed(walk) ? unprobed_return(walk, caller.location, caller.word) :
@@ -372,6 +375,9 @@ static bool shows_kernel_record(const struct user_walk *walk, struct register_ru
 
 enum step end_coroutine(struct user_walk *walk)
 {
+	/* A sample within a switch of stacks also ends here, and is not whole. */
+	if (walk->frame.is_root || is_coroutine_root(memory_of(&walk->finder), walk->frame.ip))
+		walk->context->end = END_WHOLE;
 	if (walk->finder.kernel_fp + 1 > PAGE_SIZE)
 		walk->context->repaired |= walk->stepper;
 	return STACK_ENDS;

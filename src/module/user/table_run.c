@@ -208,8 +208,12 @@ static __always_inline bool follow(struct user_walk *walk, struct perf_callchain
 		  finder->kernel_assumes_entry;
 	if (differs)
 		fixup_repaired(walk->context, FIXUP_UNWIND_TABLES);
-	if (run->next == run->end ||
-	    (run->rule->kind == TABLE_OUTERMOST && (differs || run->fp < PAGE_SIZE)))
+	if (run->rule->kind == TABLE_OUTERMOST) {
+		walk->context->end = END_WHOLE;
+		if (differs || run->fp < PAGE_SIZE)
+			return false;
+	}
+	if (run->next == run->end)
 		return false;
 
 	finder->kernel_assumes_entry = false;

@@ -18,10 +18,13 @@ struct step_start {
 /* The address comes from a file's word and any register, and even a read can harm a device. */
 static bool read_stack_word(struct user_walk *walk, unsigned long address, unsigned long *word)
 {
-	return !(address & (walk->finder.word_size - 1)) &&
-	       (!((address ^ frame_sp(&walk->frame)) & PAGE_MASK) ||
-		user_page_kind(address) >= PAGE_IS_DATA) &&
-	       fetch_word(memory_of(&walk->finder), address, word);
+	if (!(address & (walk->finder.word_size - 1)) &&
+	    (!((address ^ frame_sp(&walk->frame)) & PAGE_MASK) ||
+	     user_page_kind(address) >= PAGE_IS_DATA) &&
+	    fetch_word(memory_of(&walk->finder), address, word))
+		return true;
+	note_failed_read(walk, address);
+	return false;
 }
 
 static bool recover(const struct step_start *start, struct register_rule rule, unsigned long *value)
@@ -194,6 +197,8 @@ enum step step_by_table(struct user_walk *walk)
 	if (rule.kind == TABLE_OUTERMOST || ends_at_record(walk)) {
 		if (!(walk->context->repaired & BIT(FIXUP_UNWIND_TABLES)) && kernel_goes_on(walk))
 			fixup_repaired(walk->context, FIXUP_UNWIND_TABLES);
+		if (rule.kind == TABLE_OUTERMOST)
+			walk->context->end = END_WHOLE;
 		return STACK_ENDS;
 	}
 	if (rule.kind < TABLE_UNUSUAL)

@@ -11,7 +11,6 @@
 #include <callchain_fix/kernel_walk.h>
 #include <callchain_fix/user_walk.h>
 
-#define STEPPER_FIXUPS (BIT(FIXUP_USER_CALLER) | BIT(FIXUP_FRAMELESS) | BIT(FIXUP_UNWIND_TABLES))
 #define UPROBE_FIXUPS (BIT(FIXUP_URETPROBE) | BIT(FIXUP_UPROBE_STEP))
 #define RUN_WORK 4
 
@@ -282,6 +281,7 @@ static bool walk_stack(struct user_walk *walk, struct perf_callchain_entry_ctx *
 		return false;
 
 	begin_finder(walk, word_size);
+	walk->context->end = END_NO_RULE;
 	stored = (!is_probed(walk) && !store_first_run(walk, chain)) ||
 		 store_frames(walk, chain, first);
 	user_reads_end();
@@ -327,11 +327,16 @@ bool user_walk(struct perf_callchain_entry_ctx *chain, struct pt_regs *regs,
 	if (unlikely(is_in_transition()) && context->active & STEPPER_FIXUPS &&
 	    has_stale_registers(regs)) {
 		context->repaired |= context->active & STEPPER_FIXUPS;
+		context->end = END_WHOLE;
 		return true;
 	}
-	if (walk_stack(walk, chain))
+	if (walk_stack(walk, chain)) {
+		if (unlikely(context->end != END_WHOLE))
+			context->end = explain_end(walk, chain);
 		return true;
+	}
 
+	context->end = context->spending.decision == DENIED ? END_SCAN_LIMIT : END_LEFT_TO_KERNEL;
 	drop_frames(chain, first);
 	context->gave_up |= context->repaired | (context->active & STEPPER_FIXUPS);
 	if (is_probed(walk) && walk->uprobes.instances)

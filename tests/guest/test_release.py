@@ -1,0 +1,42 @@
+"""What users have from release 0.2.0 works with today's module."""
+
+import json
+import shutil
+
+import pytest
+
+from rig.cache import CHECKOUT, cached, run
+from rig.module import PARAMETERS, insmod
+
+pytestmark = pytest.mark.kernels("6.1")
+
+RELEASE = "ab437ce"
+
+
+@pytest.fixture(scope="module")
+def release():
+    def build(directory):
+        run("git", "archive", "-o", directory / "source.tar", RELEASE, cwd=CHECKOUT)
+        run("sh", "-ec", "tar -x -f source.tar; make cli", cwd=directory)
+
+    return cached("release-0.2.0", [RELEASE], build)
+
+
+def test_its_command_reads_and_checks_the_module(guest, release):
+    shutil.copy(release / "build/callchain-fix", guest.work / "old-command")
+    guest.run(insmod())
+    old, new = (json.loads(guest.run(f"{command} status --json"))
+                for command in ("/work/old-command", "callchain-fix"))
+    assert [fixup["name"] for fixup in old["fixups"]] == [fixup["name"] for fixup in new["fixups"]]
+    assert "callchain_fix_loaded 1" in guest.run("/work/old-command status --prometheus")
+    report = json.loads(guest.run("/work/old-command check --json 'uretprobe_*' 'kprobe_*'"))
+    assert report["right"] and not report["skipped"]
+
+
+def test_its_modprobe_lines_load_the_module(guest, release):
+    example = (release / "scripts/packaging/modprobe.conf").read_text().splitlines()
+    settings = dict(word.split("=") for line in example if line.startswith("#options")
+                    for word in line.split()[2:])
+    guest.run(insmod(**settings))
+    assert settings and settings == {
+        name: str(int(guest.run(f"cat {PARAMETERS}/{name}") == "Y\n")) for name in settings}

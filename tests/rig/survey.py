@@ -1,0 +1,51 @@
+"""`callchain-fix survey` in a guest, and the same shares as perf script shows them."""
+
+import json
+import re
+from collections import Counter
+from contextlib import contextmanager
+
+from .profile import perf_script
+from .thread_starts import is_whole
+
+GO_ROOT = re.compile(r"runtime\.(goexit|mstart|mcall|morestack|rt0_go|clone)(\.abi0)?")
+
+
+def survey(guest, options="--seconds 1", under=""):
+    return json.loads(guest.run(f"{under} callchain-fix survey --json {options}"))
+
+
+def program_in(report, name):
+    [program] = [program for program in report["programs"] if program["name"] == name]
+    return program
+
+
+@contextmanager
+def spinning(guest, command):
+    """Gives the pid of a program that has printed something."""
+    pid = guest.run(f"""
+        : >ready; {command} >ready 2>&1 &
+        until test -s ready; do kill -0 $!; sleep 0.05; done; echo $!""").strip()
+    try:
+        yield pid
+    finally:
+        if not guest.failed:
+            guest.run(f"kill -KILL {pid}")
+
+
+def shares_by_perf(guest):
+    """For each program of the last recording that still runs: whole stacks, and user stacks."""
+    names = dict(line.split(" ", 1) for line in guest.run(
+        'cd /proc; for pid in [0-9]*; do read name <$pid/comm && echo $pid $name || :; done'
+    ).splitlines())
+    kernel_start = 3 << 30 if guest.kernel.architecture == "i386" else 1 << 63
+    whole, samples = Counter(), Counter()
+    for block in perf_script(guest, "--no-inline -F pid,ip,sym,dso,dsoff").split("\n\n"):
+        frames = [(symbol, file, int(offset or ip, 16)) for ip, symbol, file, offset
+                  in re.findall(r"(\w+) (.*) \((.*?)(?:\+0x(\w+))?\)$", block, re.M)
+                  if int(ip, 16) < kernel_start or file == "[unknown]"]
+        if frames and (name := names.get(block.split()[0])):
+            samples[name] += 1
+            whole[name] += bool(GO_ROOT.fullmatch(frames[-1][0])
+                                or is_whole([frames[-1][1:]], guest))
+    return {name: (whole[name], samples[name]) for name in samples}
