@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from rig.cache import CHECKOUT, cached, run
-from rig.module import PARAMETERS, insmod
+from rig.module import PARAMETERS, SYSFS, insmod
 
 pytestmark = pytest.mark.kernels("6.1")
 
@@ -29,8 +29,16 @@ def test_its_command_reads_and_checks_the_module(guest, release):
                 for command in ("/work/old-command", "callchain-fix"))
     assert [fixup["name"] for fixup in old["fixups"]] == [fixup["name"] for fixup in new["fixups"]]
     assert "callchain_fix_loaded 1" in guest.run("/work/old-command status --prometheus")
-    report = json.loads(guest.run("/work/old-command check --json 'uretprobe_*' 'kprobe_*'"))
-    assert report["right"] and not report["skipped"]
+    report = json.loads(guest.run(f"echo 1 >{SYSFS}/exempt; /work/old-command check --json"))
+    assert report["right"] and all(case["result"] == "right" or guest.kernel.lacks(case["name"])
+                                   for case in report["cases"])
+
+
+def test_uretprobes_are_repaired_without_any_allowance(guest, release):
+    """That command does not exempt itself, and each of its stacks is a new process's first."""
+    shutil.copy(release / "build/callchain-fix", guest.work / "old-command")
+    guest.run(insmod(scan_limit=0))
+    assert "0 wrong, 0 skipped" in guest.run("/work/old-command check 'uretprobe_*'")
 
 
 def test_its_modprobe_lines_load_the_module(guest, release):

@@ -203,6 +203,29 @@ static void begin_stepper(struct user_walk *walk)
 	begin_runtimes(&finder->runtimes, finder->address_space, READ_ONCE(current->mm->exec_vm));
 }
 
+/*
+ * One step for each pending uretprobe, and those of the first and the last frame. Reading the list
+ * has paid for them: a new process's lookups can use up the free work, and the kernel's own walk
+ * would leave the trampolines in.
+ */
+static unsigned int prepaid_steps(const struct user_walk *walk)
+{
+	return is_probed(walk) && walk->uprobes.instances ? walk->uprobes.depth + 2 : 0;
+}
+
+static __always_inline bool may_take_step(struct user_walk *walk, unsigned int *prepaid)
+{
+	struct rule_finder *finder = &walk->finder;
+
+	if (finder->frames_to_scan || is_in_jvm(walk) || may_work(finder, STEP_WORK) ||
+	    frame_fp(&walk->frame) != finder->kernel_fp)
+		return true;
+	if (!*prepaid)
+		return false;
+	--*prepaid;
+	return true;
+}
+
 /* Returns false if the kernel's own chain needs more of the stepper than the allowance grants. */
 static noinline bool store_frames(struct user_walk *walk, struct perf_callchain_entry_ctx *chain,
 				  unsigned int first)
@@ -210,7 +233,7 @@ static noinline bool store_frames(struct user_walk *walk, struct perf_callchain_
 	enum step step = chain->entry->nr == first ? STEPPED : NO_STEP;
 	struct loop_search loop = { .first = first };
 	struct rule_finder *finder = &walk->finder;
-	unsigned int left_out = 0;
+	unsigned int left_out = 0, prepaid = prepaid_steps(walk);
 	unsigned long sp;
 
 	begin_stepper(walk);
@@ -228,8 +251,7 @@ static noinline bool store_frames(struct user_walk *walk, struct perf_callchain_
 		step = on_restorer(walk) ? NO_STEP : step_by_table(walk);
 		if (step != NO_STEP)
 			continue;
-		if (!finder->frames_to_scan && !is_in_jvm(walk) && !may_work(finder, STEP_WORK) &&
-		    frame_fp(&walk->frame) == finder->kernel_fp)
+		if (!may_take_step(walk, &prepaid))
 			return false;
 		if (on_restorer(walk) && signal_frames_step(walk)) {
 			step = STEPPED;
