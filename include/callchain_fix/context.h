@@ -18,6 +18,15 @@ enum walk_mode {
 	MODE_SELF_TEST,
 };
 
+/* What a walk has had to do without. */
+enum shortage {
+	LACKS_SCAN = BIT(0),
+	/* The VMA of a page whose file is known. It would only have spared lookups. */
+	LACKS_EXTENT = BIT(1),
+	/* The VMA of an absent or private page, which alone tells its file. */
+	LACKS_FILE = BIT(2),
+};
+
 /*
  * The masks are of BIT(fixup_id). @active and @mode are read once, so a parameter that changes
  * during a walk does not change that walk.
@@ -25,8 +34,8 @@ enum walk_mode {
 struct walk_context {
 	unsigned long active, repaired, gave_up;
 	enum walk_mode mode : 8;
-	/* A scan was left out, so a second walk could find more in the cache. */
-	bool starved;
+	/* Of enum shortage. If it is not 0, a second walk could find more. */
+	u8 starved;
 	/* While a user stack is walked, the last cause of an early end that has been met. */
 	enum stack_end end : 8;
 	struct spending spending;

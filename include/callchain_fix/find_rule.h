@@ -110,7 +110,7 @@ static inline bool may_work(struct rule_finder *finder, unsigned int work)
 static inline bool may_search(struct rule_finder *finder, unsigned int work)
 {
 	if (finder->budget < work) {
-		finder->context->starved = true;
+		finder->context->starved |= LACKS_SCAN;
 		return false;
 	}
 	finder->budget -= work;

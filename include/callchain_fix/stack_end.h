@@ -14,6 +14,7 @@ enum stack_end {
 	END_TABLE_NOT_READY,
 	END_UNREADABLE_STACK,
 	END_SCAN_LIMIT,
+	END_LOCK_BUSY,
 	END_SCAN_BUDGET,
 	/* Without a rule. A thread's first function has one too, so the stack may be whole. */
 	END_NULL_FRAME_POINTER,

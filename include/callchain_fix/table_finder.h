@@ -3,6 +3,7 @@
 #ifndef CALLCHAIN_FIX_TABLE_FINDER_H
 #define CALLCHAIN_FIX_TABLE_FINDER_H
 
+#include <callchain_fix/context.h>
 #include <callchain_fix/table.h>
 
 #define RETURN_CACHE_BITS 11
@@ -88,8 +89,9 @@ static __always_inline bool is_within(struct address_range range, unsigned long 
 const struct cached_vma *recall_vma(const struct table_finder *tables, unsigned long address);
 /*
  * The VMA at @address as it is now, or NULL if there is none or its lock is not to be had. Its
- * mapping may be read until the walk ends.
+ * mapping may be read until the walk ends. Without the lock, the walk's context gets @if_denied.
  */
-const struct cached_vma *look_up_vma(struct rule_finder *finder, unsigned long address);
+const struct cached_vma *look_up_vma(struct rule_finder *finder, unsigned long address,
+				     enum shortage if_denied);
 
 #endif

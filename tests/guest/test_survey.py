@@ -13,8 +13,8 @@ from rig.debian_programs import NGINX, PREPARE
 from rig.java import install_classes, java
 from rig.module import SYSFS, TRACING, await_tables, insmod, insmod_unlimited, switch, total
 from rig.profile import RECORD
-from rig.runtimes import compiled
-from rig.survey import program_in, shares_by_perf, spinning, survey
+from rig.runtimes import compiled, spinning
+from rig.survey import RECORD_BESIDE, program_in, shares_by_perf, survey
 
 ENDINGS = "/tmp/bin/endings"
 # The parameters that it needs, the program's argument, the last function, and the advice.
@@ -60,6 +60,28 @@ def test_reason_of_a_programs_first_samples(guest, reason, tables):
         ends = program_in(survey(guest), "endings")["ends"]
     assert (reason, "with_maze") in [(end["reason"], end["symbol"]) for end in ends]
     assert total(guest, f"ended_{reason}")
+
+
+@pytest.mark.kernels("5.10", "7.3")
+def test_busy_mmap_lock_is_named(guest):
+    guest.run(insmod_unlimited())
+    with spinning(guest, "endings lock_busy") as pid:
+        survey(guest)
+        await_tables(guest)
+        report = survey(guest, f"--seconds 3 --pid {pid}")
+    assert {end["reason"] for end in program_in(report, "endings")["ends"]} == {"lock_busy"}
+    assert total(guest, "ended_lock_busy") and actions(report) == ["add-frame-pointers"]
+
+
+@pytest.mark.kernels("7.3")
+def test_module_without_its_event_needs_no_upgrade(guest):
+    """A kernel that has booted under lockdown makes no files for the event."""
+    guest.run(insmod())
+    hide = f"""unshare -m sh -ec 'busybox mount -t tmpfs none {TRACING}/events/callchain_fix
+        exec "$@"' sh"""
+    with spinning(guest, "endings no_rule"):
+        report = survey(guest, under=hide)
+    assert report["loaded"] and actions(report) == ["see-status"]
 
 
 def test_rollout(guest):
@@ -189,7 +211,7 @@ def test_shares_agree_with_perf_script(guest, record_property):
     (guest.work / "browse").write_text(browse)
 
     def compare():
-        report = survey(guest, "--seconds 30", under=f"{RECORD} -a -g -e cpu-clock -F 101 --")
+        report = survey(guest, "--seconds 30 --frequency 251", under=RECORD_BESIDE)
         counted = shares_by_perf(guest)
         return {name: (program["whole"], program["samples"], *counted[name])
                 for name in ("nginx", "postgres", "python3", "orders-go", "java")

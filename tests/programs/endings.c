@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Spins on a stack that must end for the reason that its argument names. For x86-64. */
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -61,6 +62,40 @@ static PROBED void without_callers(void)
 	spin();
 }
 
+/* It has unwind data and no frame record, in a page of its own. */
+void paged_out(void);
+asm(".text\n.balign 4096\n"
+	".type paged_out, @function\n"
+	"paged_out: .cfi_startproc\n push %rbp\n .cfi_def_cfa_offset 16\n .cfi_offset rbp, -16\n"
+	"mov $1, %ebp\n call spin\n ud2\n .cfi_endproc\n"
+	".size paged_out, . - paged_out\n.balign 4096\n");
+
+/* Nearly all of its time is under the mmap lock. More code voids what the module knows of VMAs. */
+static void *change_mappings(void *unused)
+{
+	const size_t size = 64UL << 20;
+	const int flags = MAP_PRIVATE | MAP_ANONYMOUS;
+	void *area = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+
+	madvise(area, size, MADV_NOHUGEPAGE);
+	memset(area, 1, size);
+	for (;;) {
+		madvise(paged_out, PAGE, MADV_DONTNEED);
+		mmap(NULL, PAGE, PROT_EXEC, flags, -1, 0);
+		mprotect(area, size, PROT_READ);
+		mprotect(area, size, PROT_READ | PROT_WRITE);
+	}
+	return NULL;
+}
+
+static void beside_changing_mappings(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, change_mappings, NULL);
+	paged_out();
+}
+
 int main(int argc, char **argv)
 {
 	/* What without_callers() discards must not be the environment. */
@@ -79,6 +114,8 @@ int main(int argc, char **argv)
 		with_null();
 	else if (!strcmp(argv[1], "scan_budget"))
 		with_maze();
+	else if (!strcmp(argv[1], "lock_busy"))
+		beside_changing_mappings();
 	else if (!strcmp(argv[1], "displaced"))
 		ladder();
 	spin();

@@ -56,19 +56,29 @@ def coroutines(machine, library, frame_pointers):
 
 
 @contextmanager
-def running(guest, command, warm_millions=0):
-    """Gives the program's pid, once it has printed something and run so many instructions more."""
+def spinning(guest, command):
+    """Gives the pid of a program that has printed something."""
     pid = guest.run(f"""
-        : >ready; bash -c {shlex.quote(f'exec {command}')} >ready 2>&1 &
-        until test -s ready; do kill -0 $!; sleep 0.05; done
-        warm=$(($({BUSY}) + {warm_millions} * 1000000))
-        while (($({BUSY}) < warm)); do kill -0 $! || {{ cat ready; exit 1; }} >&2; sleep 0.1; done
-        kill -STOP $!; echo $!""").strip()
+        : >ready; {command} >ready 2>&1 &
+        until test -s ready; do kill -0 $!; sleep 0.05; done; echo $!""").strip()
     try:
         yield pid
     finally:
         if not guest.failed:
             guest.attempt(f"kill -KILL {pid}")
+
+
+@contextmanager
+def running(guest, command, warm_millions=0):
+    """The same, but the program is paused after so many instructions more."""
+    with spinning(guest, f"bash -c {shlex.quote(f'exec {command}')}") as pid:
+        guest.run(f"""
+            warm=$(($({BUSY}) + {warm_millions} * 1000000))
+            while (($({BUSY}) < warm)); do
+                kill -0 {pid} || {{ cat ready; exit 1; }} >&2; sleep 0.1
+            done
+            kill -STOP {pid}""")
+        yield pid
 
 
 def sample(guest, pid, hertz, count, threads=""):

@@ -3,12 +3,14 @@
 import json
 import re
 from collections import Counter
-from contextlib import contextmanager
 
-from .profile import perf_script
+from .profile import RECORD, perf_script
 from .thread_starts import is_whole
 
 GO_ROOT = re.compile(r"runtime\.(goexit|mstart|mcall|morestack|rt0_go|clone)(\.abi0)?")
+# The second event marks where survey enables and disables its timers.
+RECORD_BESIDE = f"""{RECORD} -a -g -e cpu-clock/freq=257/ -e syscalls:sys_enter_ioctl \
+    --filter 'comm == "callchain-fix" && (cmd == 0x2400 || cmd == 0x2401)' --"""
 
 
 def survey(guest, options="--seconds 1", under=""):
@@ -20,27 +22,21 @@ def program_in(report, name):
     return program
 
 
-@contextmanager
-def spinning(guest, command):
-    """Gives the pid of a program that has printed something."""
-    pid = guest.run(f"""
-        : >ready; {command} >ready 2>&1 &
-        until test -s ready; do kill -0 $!; sleep 0.05; done; echo $!""").strip()
-    try:
-        yield pid
-    finally:
-        if not guest.failed:
-            guest.run(f"kill -KILL {pid}")
+def surveyed_seconds(guest):
+    """perf runs for longer than survey samples, and the share of Go's threads changes with time."""
+    marks = re.findall(r"([\d.]+): +syscalls:", perf_script(guest, "-G -F time,event"))
+    return f"{marks[0]},{marks[-1]}"
 
 
 def shares_by_perf(guest):
-    """For each program of the last recording that still runs: whole stacks, and user stacks."""
+    """For each program of RECORD_BESIDE's that still runs: whole stacks, and user stacks."""
     names = dict(line.split(" ", 1) for line in guest.run(
         'cd /proc; for pid in [0-9]*; do read name <$pid/comm && echo $pid $name || :; done'
     ).splitlines())
     kernel_start = 3 << 30 if guest.kernel.architecture == "i386" else 1 << 63
     whole, samples = Counter(), Counter()
-    for block in perf_script(guest, "--no-inline -F pid,ip,sym,dso,dsoff").split("\n\n"):
+    options = f"--no-inline -F pid,ip,sym,dso,dsoff --time {surveyed_seconds(guest)}"
+    for block in perf_script(guest, options).split("\n\n"):
         frames = [(symbol, file, int(offset or ip, 16)) for ip, symbol, file, offset
                   in re.findall(r"(\w+) (.*) \((.*?)(?:\+0x(\w+))?\)$", block, re.M)
                   if int(ip, 16) < kernel_start or file == "[unknown]"]

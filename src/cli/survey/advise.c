@@ -26,6 +26,9 @@ static const struct {
 	{ "unreadable_stack", { "keep-in-memory",
 	  "unreadable_stack: a page of the stack was not in memory, and a sample cannot wait.\n"
 	  "Keep the program out of swap." } },
+	{ "lock_busy", { "add-frame-pointers",
+	  "lock_busy: only the mmap lock could tell the file of some code, and a sample cannot wait.\n"
+	  "Frame pointers lead through such code without the lock." } },
 	{ "scan_budget", { "add-unwind-data",
 	  "scan_budget: one stack had more code without a table than a sample may scan.\n"
 	  "Build that code with unwind data or with frame pointers." } },
@@ -67,6 +70,10 @@ static bool cuts_stacks(const struct findings *findings, const char *reason)
 /* For a host where no module tells why stacks end. */
 static struct advice advise_without_reasons(const struct findings *findings)
 {
+	if (findings->counts_ends)
+		return (struct advice){ "see-status",
+			"The module's trace event cannot be read, as under lockdown=confidentiality.\n"
+			"callchain-fix status counts why stacks end." };
 	if (findings->loaded)
 		return (struct advice){ "upgrade",
 			"The loaded module does not tell why stacks end: upgrade it." };

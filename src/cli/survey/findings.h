@@ -11,6 +11,8 @@ struct findings {
 	struct sampler sampler;
 	/* @compares is dry_run, with a module that tells its stacks. */
 	bool loaded, dry_run, compares;
+	/* In sysfs, even if the sampler does not hear the module. */
+	bool counts_ends;
 	/* Of all profilers on the host, if the module counts its time. */
 	bool has_cost;
 	double ns_per_sample, cpu_percent;

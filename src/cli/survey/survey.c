@@ -114,6 +114,7 @@ enum exit_code survey(const struct survey_options *options, bool json)
 	findings.frequency = options->frequency;
 	findings.loaded = before.loaded;
 	findings.dry_run = before.dry_run;
+	findings.counts_ends = before.has_ends;
 	findings.compares = before.dry_run && sampler->hears_module;
 	sample_for(options->seconds);
 	after = module_read();

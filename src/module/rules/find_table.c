@@ -63,7 +63,7 @@ static noinline const struct code_page *page_without_table(struct rule_finder *f
 							   bool may_cache)
 {
 	const struct cached_vma *vma =
-		recall_vma(&finder->tables, address) ?: look_up_vma(finder, address);
+		recall_vma(&finder->tables, address) ?: look_up_vma(finder, address, LACKS_EXTENT);
 	struct code_page *page;
 
 	if (!stored)
@@ -127,7 +127,7 @@ static noinline const struct code_page *ask_vma(struct rule_finder *finder, unsi
 	struct code_page *page;
 
 	if (!vma || (vma->mapping && !has_witness(vma)))
-		vma = look_up_vma(finder, address);
+		vma = look_up_vma(finder, address, LACKS_FILE);
 	if (vma && vma->mapping)
 		return page_of_file(finder, address, vma->mapping, stored_file_of(vma->mapping),
 				    vma->bias, vma->witness);

@@ -67,7 +67,7 @@ static bool may_scan(struct rule_finder *finder, const struct scan_site *site)
 	if ((searches(site) && finder->budget < SEARCH_BUDGET) ||
 	    (finder->cache && context->spending.decision != UNLIMITED &&
 	     cache_backs_off(finder->cache, finder->address_space, site->ip))) {
-		context->starved = true;
+		context->starved |= LACKS_SCAN;
 		return false;
 	}
 	return true;
@@ -106,7 +106,8 @@ bool scan_for_rule(struct rule_finder *finder, const struct scan_site *site,
 	const struct cache_entry *entry;
 
 	if (!finder->budget) {
-		finder->context->starved |= searches(site);
+		if (searches(site))
+			finder->context->starved |= LACKS_SCAN;
 		return false;
 	}
 	if (!may_look(finder, LOOKUP_WORK))

@@ -63,14 +63,15 @@ static void describe(struct cached_vma *cached, const struct vm_area_struct *vma
 	cached->witness = 0;
 }
 
-const struct cached_vma *look_up_vma(struct rule_finder *finder, unsigned long address)
+const struct cached_vma *look_up_vma(struct rule_finder *finder, unsigned long address,
+				     enum shortage if_denied)
 {
 	struct table_finder *tables = &finder->tables;
 	struct cached_vma *cached = NULL;
 	struct vm_area_struct *vma;
 
 	if (!tables->cache || !may_work(finder, VMA_WORK) || !try_lock_vmas()) {
-		finder->context->starved = true;
+		finder->context->starved |= if_denied;
 		return NULL;
 	}
 	vma = sampled_vma(current->mm, address);

@@ -10,6 +10,7 @@ const char stack_end_names[END_COUNT][END_NAME_SIZE] = {
 	[END_TABLE_NOT_READY] = "table_not_ready",
 	[END_UNREADABLE_STACK] = "unreadable_stack",
 	[END_SCAN_LIMIT] = "scan_limit",
+	[END_LOCK_BUSY] = "lock_busy",
 	[END_SCAN_BUDGET] = "scan_budget",
 	[END_NULL_FRAME_POINTER] = "null_frame_pointer",
 	[END_NO_RULE] = "no_rule",
@@ -29,7 +30,9 @@ enum stack_end explain_end(const struct user_walk *walk,
 		return context->end;
 	if (context->spending.decision == DENIED)
 		return END_SCAN_LIMIT;
-	if (context->starved)
+	if (context->starved & LACKS_FILE)
+		return END_LOCK_BUSY;
+	if (context->starved & LACKS_SCAN)
 		return END_SCAN_BUDGET;
 	if (!frame->interrupted && frame->regs.known & BIT(GPR_FP) && !frame_fp(frame))
 		return END_NULL_FRAME_POINTER;
