@@ -20,6 +20,7 @@
 
 #include "stress.h"
 
+#define MODULE_EVENT "/sys/kernel/tracing/events/callchain_fix/user_stack/"
 #define UNDISTURBED_STACKS 200
 #define USAGE "usage: stress [--parallel] SEED SLOWNESS LOADS TOGGLES STACKS OF_EACH_SOURCE FIXUP..."
 #define TABLE_SECONDS 120
@@ -163,6 +164,9 @@ static void stay_loaded(bool dry_run, bool last, long toggles, long stacks, long
 	long before[SOURCE_COUNT];
 
 	load_module("callchain_fix", dry_run ? "dry_run=1" : "frameless=0");
+	/* It stays on: the kernel must switch it off at the unload. */
+	if (random() % 2 && !write_text(MODULE_EVENT "enable", "1"))
+		errx(1, "the module has no trace event");
 	if (parallel)
 		shared->hotplugs += write_text(CPU_ONLINE, "1");
 	/* The writers choose at random, so each policy of the user walk first gets a turn. */
