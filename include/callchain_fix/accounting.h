@@ -14,6 +14,9 @@ struct walk_timer {
 	u32 start, weight;
 };
 
+/* The event exists before the module's init function runs, so this comes first there. */
+void guard_trace_event(void);
+
 struct walk_timer start_walk_timer(void);
 void stop_walk_timer(struct walk_timer timer);
 void trace_stack_end(enum stack_end end, const struct perf_callchain_entry *entry,

@@ -11,7 +11,8 @@ from rig import postgres
 from rig.cache import CHECKOUT
 from rig.debian_programs import NGINX, PREPARE
 from rig.java import install_classes, java
-from rig.module import SYSFS, TRACING, await_tables, insmod, insmod_unlimited, switch, total
+from rig.module import (SYSFS, TRACING, await_tables, insmod, insmod_unlimited, set_max_stack,
+                        switch, total)
 from rig.profile import RECORD
 from rig.runtimes import compiled, spinning
 from rig.survey import RECORD_BESIDE, program_in, shares_by_perf, survey
@@ -174,6 +175,35 @@ def test_only_root_learns_where_a_stack_ends(guest):
     guest.run(f"{user} cat {SYSFS}/ended_whole {SYSFS}/walk_ns")
 
 
+@pytest.mark.kernels("5.10", "7.3")
+def test_only_root_may_open_the_event(guest):
+    def count(event, user="", command="true"):
+        return guest.attempt(f"""
+            id=$(<{TRACING}/events/{event}/id); cd /proc/sys/kernel
+            trap "echo $(<perf_event_paranoid) >perf_event_paranoid" EXIT
+            echo 2 >perf_event_paranoid
+            {user} perf stat -e tracepoint/config=$id/u {command}""").status
+
+    guest.run(insmod())
+    user = "setpriv --reuid 65534"
+    assert count("sched/sched_switch", user) == 0 != count("callchain_fix/user_stack", user)
+    assert count("callchain_fix/user_stack", command=f"{user} sh -ec '/bin/true; :'") == 0
+
+
+@pytest.mark.kernels("5.10")
+def test_deepest_event_fits_a_line_of_tracefs(guest):
+    guest.run(insmod(user_caller=0))
+    set_max_stack(guest, 1024)
+    with spinning(guest, "endings wide") as pid:
+        lines = guest.run(f"""
+            cd {TRACING}; echo 1 >events/callchain_fix/enable
+            {RECORD} -g -F 20 -e cpu-clock -p {pid} -- sleep 1
+            echo 0 >events/callchain_fix/enable; grep -v '^#' trace; echo >trace""").splitlines()
+    set_max_stack(guest, 127)
+    assert {line.count("0x") for line in lines if line.endswith("}")} == {200}
+    assert all("user_stack: end=" in line for line in lines)
+
+
 @pytest.mark.kernels("7.3")
 def test_killed_survey_leaves_nothing(guest):
     guest.run(f"""
@@ -204,6 +234,8 @@ def test_shares_agree_with_perf_script(guest, record_property):
         printf 'GET /%s HTTP/1.1\r\nHost: t\r\nAccept-Encoding: gzip\r\n\r\n' \
             ${file#site/}{,,,,,,,,,,,,,,,} >&4
         printf 'GET /absent HTTP/1.0\r\n\r\n' >&4; cat <&4 >/dev/null; done; done"""
+    # Where two emulated CPUs take turns, Go's monitor thread falls into step with one timer.
+    guest.reboot(counting=True)
     for path in (compiled() / "orders-go", CHECKOUT / "tests/cost/programs/orders.py"):
         shutil.copy(path, guest.work)
     install_classes(guest)
@@ -211,7 +243,7 @@ def test_shares_agree_with_perf_script(guest, record_property):
     (guest.work / "browse").write_text(browse)
 
     def compare():
-        report = survey(guest, "--seconds 30 --frequency 251", under=RECORD_BESIDE)
+        report = survey(guest, "--seconds 4 --frequency 1999", under=RECORD_BESIDE)
         counted = shares_by_perf(guest)
         return {name: (program["whole"], program["samples"], *counted[name])
                 for name in ("nginx", "postgres", "python3", "orders-go", "java")
@@ -226,7 +258,7 @@ def test_shares_agree_with_perf_script(guest, record_property):
             stack.enter_context(spinning(guest, f"(echo; exec {command})"))
         stock = compare()
         guest.run(insmod_unlimited())
-        survey(guest, "--seconds 5")
+        survey(guest, "--seconds 1 --frequency 499")
         await_tables(guest)
         loaded = compare()
     record_property("figures", f"whole and all, by survey and by perf: {stock}\nloaded: {loaded}")

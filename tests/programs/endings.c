@@ -96,6 +96,18 @@ static void beside_changing_mappings(void)
 	paged_out();
 }
 
+/* Forged records, whose addresses take the most digits. */
+static void on_wide_addresses(void)
+{
+	unsigned long records[300][2];
+
+	for (int i = 0; i < 300; i++) {
+		records[i][0] = i < 299 ? (unsigned long)records[i + 1] : 0;
+		records[i][1] = ~0UL / 3;
+	}
+	asm volatile("mov %0, %%rbp; 1: jmp 1b" : : "a"(records) : "memory");
+}
+
 int main(int argc, char **argv)
 {
 	/* What without_callers() discards must not be the environment. */
@@ -116,6 +128,8 @@ int main(int argc, char **argv)
 		with_maze();
 	else if (!strcmp(argv[1], "lock_busy"))
 		beside_changing_mappings();
+	else if (!strcmp(argv[1], "wide"))
+		on_wide_addresses();
 	else if (!strcmp(argv[1], "displaced"))
 		ladder();
 	spin();

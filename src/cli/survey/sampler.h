@@ -8,7 +8,7 @@
 #include <sys/types.h>
 
 /* Of a deeper stack the module tells only so many, the outermost. */
-#define MOST_TOLD_FRAMES 240
+#define MOST_TOLD_FRAMES 200
 
 struct user_stack {
 	const uint64_t *frames;

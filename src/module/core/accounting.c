@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The rare paths of accounting: a walk that is timed, and a stack that is traced. */
+#include <linux/module.h>
 #include <linux/sched/clock.h>
 
 #include <callchain_fix/accounting.h>
@@ -10,8 +11,27 @@
 
 /* A prime, so that events which take turns are all timed. */
 #define TIMING_PERIOD 17
-/* Up to 5.15 perf warns of an event that is larger than 2 KiB. */
-#define MAX_TRACED_FRAMES 240U
+/* tracefs has 4 KiB for an event's line, and up to 5.15 perf has 2 KiB for its record. */
+#define MAX_TRACED_FRAMES 200U
+
+/*
+ * perf lets any user count an event, which would keep the module from being unloaded. A load that
+ * fails frees the event even if it is open.
+ */
+static int may_open_event(struct trace_event_call *call, struct perf_event *event)
+{
+	if (event->parent)
+		return 0;
+	if (!capable(CAP_SYS_ADMIN))
+		return -EPERM;
+	return READ_ONCE(THIS_MODULE->state) == MODULE_STATE_LIVE ? 0 : -EBUSY;
+}
+
+/* TRACE_EVENT_PERF_PERM() needs an initcall, and a module has only one. */
+void __init guard_trace_event(void)
+{
+	WRITE_ONCE(event_user_stack.perf_perm, may_open_event);
+}
 
 struct walk_timer start_walk_timer(void)
 {

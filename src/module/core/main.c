@@ -4,6 +4,7 @@
 #include <linux/module.h>
 #include <linux/utsname.h>
 
+#include <callchain_fix/accounting.h>
 #include <callchain_fix/fixups.h>
 #include <callchain_fix/hooks.h>
 #include <callchain_fix/kernel_walk.h>
@@ -16,6 +17,7 @@ static int __init callchain_fix_init(void)
 {
 	int err;
 
+	guard_trace_event();
 	/* With CONFIG_MODVERSIONS the kernel compares only what it exports. */
 	if (!sysfs_streq(init_utsname()->release, UTS_RELEASE)) {
 		pr_err("not loaded: it was built for kernel " UTS_RELEASE "; rebuild it for %s\n",

@@ -124,7 +124,7 @@ static __always_inline bool wrap_walk(enum hook_id hook, struct perf_callchain_e
 	if (unlikely(timer.weight))
 		stop_walk_timer(timer);
 	end_walk(&context);
-	/* Only now, so that a tracer's time is not paid from the allowance. */
+	/* Only now, so that the allowance pays for no tracer. dry_run's frames do not last. */
 	if (counts_end)
 		count_stack_end(context.end, chain->entry, first);
 	return context.repaired && context.mode == MODE_REPAIR;
