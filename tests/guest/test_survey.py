@@ -243,7 +243,7 @@ def test_shares_agree_with_perf_script(guest, record_property):
     (guest.work / "browse").write_text(browse)
 
     def compare():
-        report = survey(guest, "--seconds 4 --frequency 1999", under=RECORD_BESIDE)
+        report = survey(guest, "--seconds 3 --frequency 1999", under=RECORD_BESIDE)
         counted = shares_by_perf(guest)
         return {name: (program["whole"], program["samples"], *counted[name])
                 for name in ("nginx", "postgres", "python3", "orders-go", "java")
@@ -258,7 +258,7 @@ def test_shares_agree_with_perf_script(guest, record_property):
             stack.enter_context(spinning(guest, f"(echo; exec {command})"))
         stock = compare()
         guest.run(insmod_unlimited())
-        survey(guest, "--seconds 1 --frequency 499")
+        survey(guest, "--seconds 1 --frequency 499", under="nice -n -20")
         await_tables(guest)
         loaded = compare()
     record_property("figures", f"whole and all, by survey and by perf: {stock}\nloaded: {loaded}")

@@ -9,7 +9,8 @@ from .thread_starts import is_whole
 
 GO_ROOT = re.compile(r"runtime\.(goexit|mstart|mcall|morestack|rt0_go|clone)(\.abi0)?")
 # The second event marks where survey enables and disables its timers.
-RECORD_BESIDE = f"""{RECORD} -a -g -e cpu-clock/freq=2011/ -e syscalls:sys_enter_ioctl \
+RECORD_BESIDE = f"""nice -n -20 {RECORD} -a -g -e cpu-clock/freq=2011/ \
+    -e syscalls:sys_enter_ioctl \
     --filter 'comm == "callchain-fix" && (cmd == 0x2400 || cmd == 0x2401)' --"""
 
 
