@@ -5,21 +5,20 @@ import shutil
 
 import pytest
 
-from rig.cache import CHECKOUT, cached, run
+from rig.cache import cached, run
+from rig.checkout import OLD_COMMIT, OLD_VERSION, unpack_old_release
 from rig.module import PARAMETERS, SYSFS, insmod
 
 pytestmark = pytest.mark.kernels("6.1")
-
-RELEASE = "ab437ce"
 
 
 @pytest.fixture(scope="module")
 def release():
     def build(directory):
-        run("git", "archive", "-o", directory / "source.tar", RELEASE, cwd=CHECKOUT)
-        run("sh", "-ec", "tar -x -f source.tar; make cli", cwd=directory)
+        unpack_old_release(directory)
+        run("make", "cli", cwd=directory)
 
-    return cached("release-0.2.0", [RELEASE], build)
+    return cached(f"release-{OLD_VERSION}", [OLD_COMMIT], build)
 
 
 def test_its_command_reads_and_checks_the_module(guest, release):

@@ -7,14 +7,15 @@ import shutil
 import pytest
 
 from rig.cache import CHECKOUT, RigError
-from rig.checkout import clone, version
+from rig.checkout import OLD_VERSION, clone, unpack_old_release, version
 from rig.guest import Guest
 from rig.kernels import Kernel
+from rig.runtimes import spinning
 from rig.system import bootstrapped
 
 SUITE = "bookworm"
 FIRST_KERNEL = "linux-image-amd64 linux-headers-amd64"
-OLD_VERSION = "0.0.1"
+BUSY_PROGRAM = "mawk -W interactive 'BEGIN { print 1; for (;;) s = i++ \"\" }'"
 
 
 def packages_named_in(page):
@@ -35,13 +36,11 @@ def installed_versions(system):
 
 @pytest.fixture(scope="module")
 def builder():
-    """It has the packages that the README names, and a clone."""
+    """It has the packages that the README names, a clone, and the last release."""
     with bootstrapped(SUITE) as system:
         system.apt(f"install {FIRST_KERNEL} {packages_named_in('README.md')}")
         clone(system.root / "work/clone")
-        system.run(f"""
-            cp -a clone old
-            sed -i 's/^PACKAGE_VERSION=.*/PACKAGE_VERSION="{OLD_VERSION}"/' old/dkms.conf""")
+        unpack_old_release(system.root / "work/old")
         yield system
 
 
@@ -127,6 +126,23 @@ def wrong_fixups(guest):
     return {entry["fixup"] for entry in report["advice"]}
 
 
+def test_readme_from_install_to_survey(builder):
+    """The README's lines as they stand. Only a guest may run those that probe the kernel."""
+    release = release_of(builder, "amd64")
+    lines = re.findall(r"^ +((?:make cli|sudo (?!apt)).*)", (CHECKOUT / "README.md").read_text(),
+                       re.M)
+    install, *commands = (line.replace("sudo ", "") for line in lines)
+    builder.run(f"cd clone; export KVER={release}; {install}")
+    with boot(builder, release) as guest, spinning(guest, BUSY_PROGRAM):
+        outcomes = [guest.attempt(f"PATH+=:/usr/local/bin; {command}") for command in commands]
+    builder.run("make -C clone uninstall")
+    # check finds the stock kernel's faults.
+    assert [outcome.status for outcome in outcomes] == [0, 1, 0, 0]
+    before, after = (float(re.search(r"^mawk +\d+ +([\d.]+)%", outcome.stdout, re.M)[1])
+                     for outcome in (outcomes[0], outcomes[-1]))
+    assert before < 5 and after > 80
+
+
 def test_debs_from_install_to_purge(packages):
     with bootstrapped(SUITE) as host:
         for tree in ("old", "clone"):
@@ -134,15 +150,18 @@ def test_debs_from_install_to_purge(packages):
                             ignore=shutil.ignore_patterns("source"))
         host.apt(f"install {FIRST_KERNEL}")
         host.apt("install ./old/*.deb")
-        host.apt("install ./clone/*.deb")
-        host.apt("install linux-{image,headers}-{rt,cloud}-amd64")
-        assert installed_versions(host) == {release_of(host, flavour): version()
-                                            for flavour in ("amd64", "rt-amd64", "cloud-amd64")}
-
+        assert installed_versions(host) == {release_of(host, "amd64"): OLD_VERSION}
         host.run("""
             mkdir -p /etc/modprobe.d
             sed '/stack_dump/s/^#//' /usr/share/doc/callchain-fix/examples/callchain_fix.conf \\
                 >/etc/modprobe.d/own.conf""")
+
+        host.apt("install ./clone/*.deb")
+        host.apt("install linux-{image,headers}-{rt,cloud}-amd64")
+        assert installed_versions(host) == {release_of(host, flavour): version()
+                                            for flavour in ("amd64", "rt-amd64", "cloud-amd64")}
+        assert not [path for path in host.traces() if OLD_VERSION in path]
+
         for flavour in ("amd64", "rt-amd64"):
             with boot(host, release_of(host, flavour)) as guest:
                 assert guest.attempt("callchain-fix status").status == 3
@@ -150,7 +169,9 @@ def test_debs_from_install_to_purge(packages):
                 guest.run("modprobe callchain_fix")
                 assert wrong_fixups(guest) == {"stack_dump"}
                 guest.run("echo 1 >/sys/module/callchain_fix/parameters/stack_dump")
-                guest.run("callchain-fix check; callchain-fix status; modprobe -r callchain_fix")
+                guest.run("""
+                    callchain-fix check; callchain-fix status; callchain-fix survey --seconds 1
+                    modprobe -r callchain_fix""")
 
         host.apt("purge callchain-fix callchain-fix-dkms")
         assert host.traces() == []

@@ -5,6 +5,9 @@ import shutil
 
 from .cache import CHECKOUT, run
 
+# The last release, and its commit.
+OLD_VERSION, OLD_COMMIT = "0.2.0", "ab437ce"
+
 
 def sources(*patterns):
     listing = run("git", "ls-files", "--cached", "--others", "--exclude-standard", *patterns,
@@ -14,6 +17,12 @@ def sources(*patterns):
 
 def version():
     return re.search(r'PACKAGE_VERSION="(.*)"', (CHECKOUT / "dkms.conf").read_text())[1]
+
+
+def unpack_old_release(destination):
+    destination.mkdir(exist_ok=True)
+    run("bash", "-eo", "pipefail", "-c", 'git archive "$0" | tar -x -C "$1"', OLD_COMMIT,
+        destination, cwd=CHECKOUT)
 
 
 def clone(destination):
