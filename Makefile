@@ -49,8 +49,13 @@ figures: setup
 
 fuzz: setup
 	@$(MAKE) -s $(fuzzers)
-	$(foreach fuzzer,$(fuzzers),mkdir -p $(fuzzer)-corpus && $(fuzzer) -artifact_prefix=build/ \
-		-max_total_time=$(FUZZ_SECONDS) $(fuzzer)-corpus $(or $($(fuzzer)-input),-max_len=512) &&) true
+	@$(MAKE) --no-print-directory $(fuzzers:=-run)
+
+.PHONY: $(fuzzers:=-run)
+$(fuzzers:=-run): %-run:
+	@mkdir -p $*-corpus
+	$* -artifact_prefix=build/ -max_total_time=$(FUZZ_SECONDS) $*-corpus \
+		$(or $($*-input),-max_len=512)
 
 lint: setup
 	@$(MAKE) -s cli CFLAGS="-O2 -g -Werror"
