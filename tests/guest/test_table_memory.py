@@ -12,7 +12,7 @@ from rig.module import PARAMETERS, TRACING, insmod, insmod_unlimited, read, swit
 from rig.profile import RECORD
 from rig.subjects import labelled
 from rig.tables import (TABLES, counters, insmod_without_scans, install_places, modprobe, names,
-                        pairs, with_decoys)
+                        pairs, with_decoys, worked_since, worker_times)
 from rig.tools import tools_root
 
 MIB = 1 << 20
@@ -307,12 +307,8 @@ def test_stalled_fuse_server_delays_neither_other_files_nor_rmmod(guest):
         assert guest.run(f"cat {output}") == ""
 
 
-def seconds_of_workers(guest):
-    """The time since boot, and how much of it the kernel's unbound workers have run."""
-    uptime, *stats = guest.run(
-        "cat /proc/uptime; grep -hs '(kworker/u' /proc/[0-9]*/stat || true").splitlines()
-    ticks = sum(int(stat.rpartition(")")[2].split()[12]) for stat in stats)
-    return float(uptime.split()[0]), ticks / 100
+def uptime(guest):
+    return float(guest.run("cat /proc/uptime").split()[0])
 
 
 @on_x86_64
@@ -324,9 +320,9 @@ def test_flood_of_files_takes_a_bounded_share_and_delays_nobody(guest, record_pr
         {insmod_without_scans()}""")
     with guest.background(f"exec places/program flood {MALLORY} files/flood*",
                           until=f"grep flood {TABLES}/names"):
-        start = seconds_of_workers(guest)
+        start, before = uptime(guest), worker_times(guest)
         guest.run("sleep 6")
-        passed, worked = (now - then for now, then in zip(seconds_of_workers(guest), start))
+        worked, passed = worked_since(guest, before) / 1e9, uptime(guest) - start
         # The visit itself would wait for an empty queue.
         guest.run(f"""
             places/program visit {ALICE} {small} >/dev/null &

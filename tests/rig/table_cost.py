@@ -7,6 +7,7 @@ from .cost import BUSY, loaded
 from .module import AWAIT_TABLES, SYSFS
 from .profile import RECORD
 from .real_programs import PROGRAMS
+from .tables import worked_since, worker_times
 
 MAKING_COLUMNS = ["Text, MiB", "Tables, KiB", "Millions", "For a MiB"]
 DWARF_COLUMNS = ["Samples", "Recording", "`perf script`", "Bytes"]
@@ -17,14 +18,6 @@ PROCESSES = {
 }
 SAMPLED = next(program for program in PROGRAMS if program.name == "python3")
 HERTZ = 1000
-
-
-def worker_instructions(guest):
-    """Of all unbound workers, which do nothing else in an idle guest."""
-    return sum(map(int, guest.run("""
-        for task in /proc/[0-9]*; do
-            [[ $(<$task/comm) != kworker/u* ]] || cut -d' ' -f1 $task/schedstat
-        done 2>/dev/null""").split()))
 
 
 def making(guest, wanted):
@@ -39,12 +32,12 @@ def making(guest, wanted):
         text = sum(int(end, 16) - int(start, 16)
                    for start, end in (fields[0].split("-") for fields in code)) / 2**20
         with loaded(guest, {}):
-            before = worker_instructions(guest)
+            before = worker_times(guest)
             guest.run(f"""
                 {RECORD} -g -e context-switches/period=1/ -p {pid} -- \\
                     sh -c 'kill -STOP {pid}; sleep 0.2; kill -CONT {pid}; sleep 0.2'
                 {AWAIT_TABLES}; kill -KILL {pid}""")
-            millions = (worker_instructions(guest) - before) / 1e6
+            millions = worked_since(guest, before) / 1e6
             size = int(guest.run(f"cat {SYSFS}/unwind_tables/bytes"))
         yield [title, f"{text:.1f}", f"{size / 1024:,.0f}", f"{millions:,.0f}",
                f"{millions / text:.1f}"]

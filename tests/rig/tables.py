@@ -90,3 +90,18 @@ def names(guest):
     rows = [line.split(" ", 3) for line in guest.run(f"cat {TABLES}/names").split("\n")[:-1]]
     return [(unescaped(path).removeprefix(GUEST_ROOT), Entry(verdict, int(size), int(uid)))
             for verdict, size, uid, path in rows]
+
+
+def worker_times(guest):
+    """The nanoseconds of each unbound worker. In an idle guest they only make tables."""
+    lines = guest.run("""
+        for task in /proc/[0-9]*; do
+            read name <$task/comm && read time _ <$task/schedstat && echo $task $time $name || :
+        done 2>/dev/null""").splitlines()
+    return {task: int(time) for task, time, name in (line.split(" ", 2) for line in lines)
+            if name.startswith("kworker/u")}
+
+
+def worked_since(guest, before):
+    """A worker that has long been idle exits, and must not take its earlier time off the sum."""
+    return sum(time - before.get(task, 0) for task, time in worker_times(guest).items())
