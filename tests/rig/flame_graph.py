@@ -49,7 +49,8 @@ def frame(name, x, y, width):
 def draw(panels, path):
     """Each panel is a title, a line under it, and stacks."""
     graphs = [list(boxes(stacks, len(stacks))) for *_, stacks in panels]
-    rows = 1 + max(depth for graph in graphs for *_, depth in graph)
+    # The last panel has the true stacks. A few false ones that loop must not set the height.
+    rows = 1 + max(depth for *_, depth in graphs[-1])
     height = HEADING + rows * ROW + MARGIN
     span = WIDTH / len(panels) - 2 * MARGIN
     parts = ['<rect width="100%" height="100%" fill="white"/>']
@@ -57,7 +58,7 @@ def draw(panels, path):
         edge = MARGIN + number * (span + 2 * MARGIN)
         parts += [text(edge, 36, 26, title, 'font-weight="bold"'), text(edge, 64, 19, line)]
         parts += [frame(name, edge + left * span, height - MARGIN - (depth + 1) * ROW, width * span)
-                  for name, left, width, depth in graph]
+                  for name, left, width, depth in graph if depth < rows]
     with tempfile.NamedTemporaryFile("w", encoding="utf-8") as svg:
         print(f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" '
               'font-family="DejaVu Sans">', *parts, "</svg>", file=svg, flush=True)
