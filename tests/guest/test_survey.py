@@ -234,7 +234,7 @@ def test_shares_agree_with_perf_script(guest, record_property):
         printf 'GET /%s HTTP/1.1\r\nHost: t\r\nAccept-Encoding: gzip\r\n\r\n' \
             ${file#site/}{,,,,,,,,,,,,,,,} >&4
         printf 'GET /absent HTTP/1.0\r\n\r\n' >&4; cat <&4 >/dev/null; done; done"""
-    # Where two emulated CPUs take turns, Go's monitor thread falls into step with one timer.
+    # Where two emulated CPUs take turns, the two timers meet Go's monitor thread unequally often.
     guest.reboot(counting=True)
     for path in (compiled() / "orders-go", CHECKOUT / "tests/cost/programs/orders.py"):
         shutil.copy(path, guest.work)
