@@ -8,9 +8,10 @@ import pytest
 
 from rig.cache import CHECKOUT, run
 from rig.faults import ENOMEM, sabotage
-from rig.module import PARAMETERS, TRACING, insmod, insmod_unlimited, read, switch, verdict
+from rig.module import (PARAMETERS, TRACING, await_tables, insmod, insmod_unlimited, read, switch,
+                        verdict)
 from rig.profile import RECORD
-from rig.subjects import labelled
+from rig.subjects import install, labelled
 from rig.tables import (TABLES, counters, insmod_without_scans, install_places, modprobe, names,
                         pairs, with_decoys, worked_since, worker_times)
 from rig.tools import tools_root
@@ -305,6 +306,19 @@ def test_stalled_fuse_server_delays_neither_other_files_nor_rmmod(guest):
         guest.run("timeout 10 rmmod callchain_fix")
         # The server complains of a read that none of its own processes has caused.
         assert guest.run(f"cat {output}") == ""
+
+
+@on_x86_64
+def test_command_that_ends_before_the_worker_runs_gives_its_sampled_file(guest):
+    install(guest, "getppid")
+    guest.run(f"""
+        {insmod_without_scans()}
+        mask=/sys/devices/virtual/workqueue/cpumask; usual=$(<$mask)
+        echo 1 >$mask; taskset 1 chrt --fifo 1 getppid; echo $usual >$mask""")
+    await_tables(guest)
+    # The vDSO would be listed if the worker had met the process.
+    assert [(path, entry.verdict) for path, entry in names(guest)] == [
+        ("/tmp/bin/getppid", "table")]
 
 
 def uptime(guest):

@@ -2,8 +2,9 @@
 
 import pytest
 
-from rig.module import AWAIT_TABLES, SYSFS, insmod_scanning, total
+from rig.module import SYSFS, insmod_scanning
 from rig.subjects import install, is_subsequence, labelled, named
+from rig.tables import show_command
 
 STOCK = "5.10", "6.1", "6.12", "7.3"
 POLICIES = {"user_caller": {}, "frameless": {"frameless": 1},
@@ -15,8 +16,7 @@ def load(guest, policy, program, command):
     guest.run(insmod_scanning(**POLICIES[policy]))
     if policy == "unwind_tables":
         install(guest, program)
-        guest.run(f"{command}; {AWAIT_TABLES}")
-        assert total(guest, "unwind_tables/made")
+        show_command(guest, program, command)
 
 
 def stacks_of(guest, program, arguments=""):

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import dropwhile
 
 from .cache import CHECKOUT
-from .module import SYSFS, cross_make, insmod_unlimited
+from .module import AWAIT_TABLES, SYSFS, cross_make, insmod_unlimited
 from .subjects import shown
 
 TABLES = f"{SYSFS}/unwind_tables"
@@ -90,6 +90,18 @@ def names(guest):
     rows = [line.split(" ", 3) for line in guest.run(f"cat {TABLES}/names").split("\n")[:-1]]
     return [(unescaped(path).removeprefix(GUEST_ROOT), Entry(verdict, int(size), int(uid)))
             for verdict, size, uid, path in rows]
+
+
+def show_command(guest, program, command):
+    """Runs a short command until `program` has its table.
+
+    A run that ends before the worker looks at it gives only the first file that lacks a table.
+    If that is the vDSO, as in a 32-bit system call, it gives none.
+    """
+    guest.run(f"""
+        until grep '^table .*/{program}$' {TABLES}/names; do
+            {command} >/dev/null; {AWAIT_TABLES}
+        done""")
 
 
 def worker_times(guest):
