@@ -141,10 +141,71 @@ static void reads_no_device_at_a_known_address(void)
 	EXPECT(!device_bytes_read);
 }
 
+/* As Java lays it out up to 22, or from 23 on. The padding after the flag is not cleared. */
+static void emit_block_header(void)
+{
+	const u64 segments = 1 + below(100), in_use = below(2) ? 1 : below(1 << 16) << 8 | 1;
+
+	if (below(2))
+		emit((u64[]){ segments, in_use }, 16);
+	else
+		emit((u64[]){ segments | in_use << 32, below(2) * DEVICE }, 16);
+}
+
+/* Returns the second frame. The last two calls are virtual. */
+static unsigned long run_three_methods(void)
+{
+	unsigned long caller;
+
+	process_reset(8);
+	run_chain(0);
+	for (int i = 1; i <= 3; i++) {
+		caller = process.ip;
+		process.ip = run_compiled(TEXT + i * METHOD_SIZE, caller, false, VIRTUAL_STUB);
+	}
+	EXPECT(walk_process().frames[1] == caller);
+	return caller;
+}
+
+/*
+ * An adapter has no prologue, and the last one before it is that of other code. Its frame has
+ * unwritten words, where return addresses of earlier calls would confirm that prologue.
+ */
+static void takes_no_prologue_of_another_block(void)
+{
+	const unsigned long stale = run_three_methods();
+
+	ip = TEXT + 4 * METHOD_SIZE + 64 * below(32);
+	emit_block_header();
+	ip += 16 * (5 + below(40));
+	process.ip = ip;
+	/* mov %rsi,0x68(%rsp); mov 0x38(%rbx),%rcx; jmp *%rcx; hlt */
+	EMIT("\x48\x89\x74\x24\x68\x48\x8b\x4b\x38\xff\xe1\xf4");
+	/* The second search is answered by the cache. */
+	for (int round = 0; round < 2; round++)
+		EXPECT(walk_process().frames[1] != stale);
+}
+
+static void finds_a_prologue_just_before_the_next_block(void)
+{
+	const unsigned long caller = run_three_methods();
+	const unsigned long next_block = TEXT + 4 * METHOD_SIZE - 64 * below(8);
+
+	ip = next_block;
+	emit_block_header();
+	process.ip = next_block - 2 - below(60);
+	ip = process.ip;
+	/* No scan finds a return from this loop. */
+	EMIT("\xeb\xfe");
+	EXPECT(walk_process().frames[1] == caller);
+}
+
 int main(void)
 {
 	for_seeds(2000, finds_every_caller);
 	for_seeds(2000, forgets_code_that_has_changed);
 	for_seeds(2000, reads_no_device_at_a_known_address);
+	for_seeds(2000, takes_no_prologue_of_another_block);
+	for_seeds(2000, finds_a_prologue_just_before_the_next_block);
 	return 0;
 }

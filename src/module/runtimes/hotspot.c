@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Rules for the frames of the HotSpot JVM. Methods lie end to end, so the nearest prologue before
- * an address is most likely its own. The caller that it leads to, or a scan, must confirm that.
+ * Rules for the frames of the HotSpot JVM. The nearest prologue before an address, in its block of
+ * code, is most likely its own. The caller that it leads to, or a scan, must confirm that.
  */
 #include <arch/user_memory.h>
 #include <callchain_fix/hotspot.h>

@@ -15,6 +15,9 @@
 #define FIRST_REACH 4096UL
 /* In a key: the entry is not for a return address, but for the start of a stride. */
 #define STRIDE_KEY BIT(63)
+/* The JVM hands out memory for code in blocks of whole segments. */
+#define SEGMENT_SIZE 64
+#define MAX_SEGMENTS 0xffff
 
 static bool read_code_tag(struct memory *memory, union java_site site, unsigned long ip, u32 *tag)
 {
@@ -71,8 +74,23 @@ void keep_java_site(struct rule_finder *finder, unsigned long ip, unsigned long 
 	keep(finder, ip, ip, entry, size, is_virtual);
 }
 
-/* The highest address from @at down to @last, in one page, at which a method may begin, or 0. */
-static unsigned long previous_entry(struct memory *memory, unsigned long at, unsigned long last)
+/*
+ * A block begins with its number of segments and a byte that marks it as used. From Java 23 on the
+ * two share a word, and an address or null follows.
+ */
+static __always_inline bool begins_block(const void __user *place, u64 first, u64 second)
+{
+	if (likely((u32)first - 1 >= MAX_SEGMENTS) || (unsigned long)place % SEGMENT_SIZE)
+		return false;
+	return first >> 32 ? (u8)(first >> 32) == 1 && !(second >> 48) : (u8)second == 1;
+}
+
+/*
+ * The highest address from @at down to @last, in one page, at which a method may begin, or 0.
+ * Sets @leaves_block instead if it first meets the start of the block that holds @ip.
+ */
+static unsigned long previous_entry(struct memory *memory, unsigned long at, unsigned long last,
+				    unsigned long ip, bool *leaves_block)
 {
 	const void __user *end = window_end(at + 2 * WORD, TASK_SIZE_MAX);
 	const void __user *last_end = end - (at - last);
@@ -82,6 +100,11 @@ static unsigned long previous_entry(struct memory *memory, unsigned long at, uns
 	for (; end >= last_end; end -= METHOD_ALIGNMENT) {
 		read_in_window(first, end - 2 * WORD, WORD, unreadable);
 		read_in_window(second, end - WORD, WORD, unreadable);
+		if (begins_block(end - 2 * WORD, first, second) &&
+		    last + (end - last_end) <= ip) {
+			*leaves_block = true;
+			break;
+		}
 		if (unlikely(may_begin_method(first) || may_hold_prologue(first, second))) {
 			user_window_close();
 			return last + (end - last_end);
@@ -95,13 +118,14 @@ unreadable:
 	return 0;
 }
 
-enum search { NO_METHOD, FOUND_METHOD, FOUND_OTHER_METHOD, SEARCH_DENIED };
+enum search { NO_METHOD, FOUND_METHOD, FOUND_OTHER_CODE, SEARCH_DENIED };
 
-/* From @at down to the stride that holds @lowest. */
-static enum search search(struct rule_finder *finder, unsigned long at, unsigned long lowest,
-			  struct java_method *method)
+/* For the method of @ip, from @at down to the stride that holds @lowest. */
+static enum search search(struct rule_finder *finder, unsigned long ip, unsigned long at,
+			  unsigned long lowest, struct java_method *method)
 {
 	struct memory *memory = memory_of(finder);
+	bool leaves_block = false;
 	unsigned long entry, last;
 	enum prologue prologue;
 
@@ -109,12 +133,15 @@ static enum search search(struct rule_finder *finder, unsigned long at, unsigned
 		if (!may_search(finder, STRIDE_WORK))
 			return SEARCH_DENIED;
 		last = at & -STRIDE;
-		entry = previous_entry(memory, at, last);
+		entry = previous_entry(memory, at, last, ip, &leaves_block);
 		if (memory->faults)
 			break;
+		/* Adapters and stubs have no prologue, and must not take that of earlier code. */
+		if (leaves_block)
+			return FOUND_OTHER_CODE;
 		prologue = entry ? read_java_prologue(memory, entry, method) : NO_PROLOGUE;
 		if (prologue != NO_PROLOGUE)
-			return prologue == KNOWN_PROLOGUE ? FOUND_METHOD : FOUND_OTHER_METHOD;
+			return prologue == KNOWN_PROLOGUE ? FOUND_METHOD : FOUND_OTHER_CODE;
 	}
 	return NO_METHOD;
 }
@@ -131,7 +158,7 @@ static bool find_method(struct rule_finder *finder, const struct unwind_frame *f
 
 	if (frame->interrupted && is_user_code(memory, at + CLASS_CHECK_SIZE))
 		at += CLASS_CHECK_SIZE;
-	outcome = search(finder, at & -METHOD_ALIGNMENT, stride, method);
+	outcome = search(finder, frame->ip, at & -METHOD_ALIGNMENT, stride, method);
 	if (outcome != NO_METHOD || !is_user_code(memory, frame->ip))
 		return outcome == FOUND_METHOD;
 
@@ -139,7 +166,7 @@ static bool find_method(struct rule_finder *finder, const struct unwind_frame *f
 		return site.to_prologue &&
 		       read_java_prologue(memory, prologue_end(site, stride) - METHOD_ALIGNMENT,
 					  method) == KNOWN_PROLOGUE;
-	outcome = search(finder, stride - METHOD_ALIGNMENT, stride - reach, method);
+	outcome = search(finder, frame->ip, stride - METHOD_ALIGNMENT, stride - reach, method);
 	if (is_jvm && outcome != SEARCH_DENIED)
 		keep(finder, stride | STRIDE_KEY, stride,
 		     outcome == FOUND_METHOD ? method->entry : 0, 0, false);
