@@ -4,7 +4,7 @@ import pytest
 
 from rig.java import (NAMING, agree, exit_with_map, install_classes, java, java_root, judge,
                       methods)
-from rig.module import await_tables, insmod
+from rig.module import await_tables, insmod, insmod_unlimited
 from rig.profile import RECORD
 from rig.runtimes import FAST, SLOW, running, sample, share, show_files
 from rig.thread_starts import is_whole, user_stacks
@@ -73,7 +73,8 @@ def test_a_system_call_under_deoptimised_frames(guest, kernel, compiler):
     options = " ".join(f"-XX:CompileCommand={command}" for command in commands)
     with running(guest, f"{java(21, kernel.machine)} {NAMING} -Xbatch {compiler} {options} "
                         "-cp /work/classes Invalidated") as pid:
-        guest.run(insmod())
+        # scan_limit may cut the first stacks after the thread has moved to another CPU.
+        guest.run(insmod_unlimited())
         for _ in range(2):
             await_tables(guest)
             guest.run(f"""{RECORD} -g -e syscalls:sys_enter_sched_yield -c 50 -p {pid} \\
@@ -81,7 +82,7 @@ def test_a_system_call_under_deoptimised_frames(guest, kernel, compiler):
         stack = user_stacks(guest)[-1]
         dump = guest.run("cat ready").split()
         frames = methods(exit_with_map(guest, pid).names(stack))
-    assert is_whole(stack, guest)
+    assert is_whole(stack, guest), frames
     assert frames[-3:-1] == ["Invalidated.inner", "Invalidated.outer"]
     # The JVM's dump was taken before the call of Thread.yield, which calls its native part.
     assert agree(frames[2:], dump), (frames, dump)

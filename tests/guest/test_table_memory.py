@@ -314,7 +314,7 @@ def test_command_that_ends_before_the_worker_runs_gives_its_sampled_file(guest):
     guest.run(f"""
         {insmod_without_scans()}
         mask=/sys/devices/virtual/workqueue/cpumask; usual=$(<$mask)
-        echo 1 >$mask; taskset 1 chrt --fifo 1 getppid; echo $usual >$mask""")
+        echo 1 >$mask; taskset 1 chrt --fifo 1 getppid >/dev/null; echo $usual >$mask""")
     await_tables(guest)
     # The vDSO would be listed if the worker had met the process.
     assert [(path, entry.verdict) for path, entry in names(guest)] == [

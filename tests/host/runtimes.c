@@ -141,15 +141,23 @@ static void reads_no_device_at_a_known_address(void)
 	EXPECT(!device_bytes_read);
 }
 
-/* As Java lays it out up to 22, or from 23 on. The padding after the flag is not cleared. */
+/* As Java lays it out up to 22, in 23 or in 25. The padding after the flag is not cleared. */
 static void emit_block_header(void)
 {
 	const u64 segments = 1 + below(100), in_use = below(2) ? 1 : below(1 << 16) << 8 | 1;
+	const u64 library = BIT(32) + 8 * below(1000), packed = segments | in_use << 32;
+	const u64 headers[][3] = {
+		{ segments, in_use, library }, { packed, library, 0 }, { packed, 0, library },
+	};
 
-	if (below(2))
-		emit((u64[]){ segments, in_use }, 16);
-	else
-		emit((u64[]){ segments | in_use << 32, below(2) * DEVICE }, 16);
+	emit(headers[below(3)], sizeof(headers[0]));
+}
+
+/* No scan finds a return from there. */
+static void stop_in_a_loop(void)
+{
+	process.ip = ip;
+	EMIT("\xeb\xfe");
 }
 
 /* Returns the second frame. The last two calls are virtual. */
@@ -186,6 +194,20 @@ static void takes_no_prologue_of_another_block(void)
 		EXPECT(walk_process().frames[1] != stale);
 }
 
+/* The rest of an adapter's block keeps old code, and the adapter is not its class check. */
+static void takes_no_prologue_after_an_adapter(void)
+{
+	const unsigned long stale = run_three_methods(), old_code = TEXT + 5 * METHOD_SIZE;
+
+	while (*(unsigned long *)at(process.sp) != stale)
+		process.sp += 8;
+	ip = old_code;
+	EMIT("\x89\x84\x24\x00\xc0\xfe\xff\x55\x48\x83\xec\x30");
+	ip = old_code - 2 - below(47);
+	stop_in_a_loop();
+	EXPECT(walk_process().frames[1] != stale);
+}
+
 static void finds_a_prologue_just_before_the_next_block(void)
 {
 	const unsigned long caller = run_three_methods();
@@ -193,10 +215,20 @@ static void finds_a_prologue_just_before_the_next_block(void)
 
 	ip = next_block;
 	emit_block_header();
-	process.ip = next_block - 2 - below(60);
-	ip = process.ip;
-	/* No scan finds a return from this loop. */
-	EMIT("\xeb\xfe");
+	ip = next_block - 2 - below(60);
+	stop_in_a_loop();
+	EXPECT(walk_process().frames[1] == caller);
+}
+
+static void takes_no_instruction_for_a_header(void)
+{
+	const unsigned long caller = run_three_methods();
+
+	/* addq $1,0xf8(%rdi); mov %rax,%rsi; mov %rax,0x1a0(%rsp), as C1 counts a branch. */
+	ip = TEXT + 3 * METHOD_SIZE + 64 * (1 + below(3)) - 3;
+	EMIT("\x48\x83\x87\xf8\0\0\0\x01\x48\x8b\xf0\x48\x89\x84\x24\xa0\x01\0\0");
+	ip += below(600);
+	stop_in_a_loop();
 	EXPECT(walk_process().frames[1] == caller);
 }
 
@@ -207,5 +239,7 @@ int main(void)
 	for_seeds(2000, reads_no_device_at_a_known_address);
 	for_seeds(2000, takes_no_prologue_of_another_block);
 	for_seeds(2000, finds_a_prologue_just_before_the_next_block);
+	for_seeds(2000, takes_no_prologue_after_an_adapter);
+	for_seeds(2000, takes_no_instruction_for_a_header);
 	return 0;
 }

@@ -172,8 +172,9 @@ static bool interrupted_method(struct rule_finder *finder, const struct unwind_f
 	sized_rule(rule, offset < method.lowered_at ? ENTRY_FRAME_SIZE :
 			 offset < method.body_at ? method.first_size : method.size,
 		   offset >= method.saved_at);
+	/* Only a direct call comes to a class check. Old code may lie after an adapter's end. */
 	return read_caller(finder, frame, rule, &caller) &&
-	       (confirms_virtual_call(finder, &caller) ||
+	       ((offset >= 0 && confirms_virtual_call(finder, &caller)) ||
 		confirms(memory_of(finder), &caller, method.entry));
 }
 

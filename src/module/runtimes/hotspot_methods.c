@@ -18,6 +18,8 @@
 /* The JVM hands out memory for code in blocks of whole segments. */
 #define SEGMENT_SIZE 64
 #define MAX_SEGMENTS 0xffff
+/* The JVM maps that memory soon after its own library. */
+#define LIBRARY_REACH BIT(40)
 
 static bool read_code_tag(struct memory *memory, union java_site site, unsigned long ip, u32 *tag)
 {
@@ -74,23 +76,31 @@ void keep_java_site(struct rule_finder *finder, unsigned long ip, unsigned long 
 	keep(finder, ip, ip, entry, size, is_virtual);
 }
 
-/*
- * A block begins with its number of segments and a byte that marks it as used. From Java 23 on the
- * two share a word, and an address or null follows.
- */
-static __always_inline bool begins_block(const void __user *place, u64 first, u64 second)
+static __always_inline bool may_begin_block(unsigned long address, u64 word)
 {
-	if (likely((u32)first - 1 >= MAX_SEGMENTS) || (unsigned long)place % SEGMENT_SIZE)
-		return false;
-	return first >> 32 ? (u8)(first >> 32) == 1 && !(second >> 48) : (u8)second == 1;
+	return (u32)word - 1 < MAX_SEGMENTS && !(address % SEGMENT_SIZE);
+}
+
+static bool may_be_in_library(u64 word, unsigned long code)
+{
+	return word >> 32 && word - code + LIBRARY_REACH < 2 * LIBRARY_REACH;
 }
 
 /*
- * The highest address from @at down to @last, in one page, at which a method may begin, or 0.
- * Sets @leaves_block instead if it first meets the start of the block that holds @ip.
+ * A block begins with its number of segments and a byte that marks it as used; from Java 23 on they
+ * share a word. Instructions can look like that, but lack the vtable or the name that follows.
  */
-static unsigned long previous_entry(struct memory *memory, unsigned long at, unsigned long last,
-				    unsigned long ip, bool *leaves_block)
+static bool begins_block(struct memory *memory, unsigned long address)
+{
+	unsigned long words[3];
+
+	return read_code(memory, address, words, ARRAY_SIZE(words)) &&
+	       may_begin_block(address, words[0]) && (u8)(words[0] >> 32 ?: words[1]) == 1 &&
+	       (may_be_in_library(words[1], address) || may_be_in_library(words[2], address));
+}
+
+/* The highest address from @at down to @last, in one page, where a method or block may begin. */
+static unsigned long previous_entry(struct memory *memory, unsigned long at, unsigned long last)
 {
 	const void __user *end = window_end(at + 2 * WORD, TASK_SIZE_MAX);
 	const void __user *last_end = end - (at - last);
@@ -100,12 +110,8 @@ static unsigned long previous_entry(struct memory *memory, unsigned long at, uns
 	for (; end >= last_end; end -= METHOD_ALIGNMENT) {
 		read_in_window(first, end - 2 * WORD, WORD, unreadable);
 		read_in_window(second, end - WORD, WORD, unreadable);
-		if (begins_block(end - 2 * WORD, first, second) &&
-		    last + (end - last_end) <= ip) {
-			*leaves_block = true;
-			break;
-		}
-		if (unlikely(may_begin_method(first) || may_hold_prologue(first, second))) {
+		if (unlikely(may_begin_method(first) || may_hold_prologue(first, second) ||
+			     may_begin_block((unsigned long)end - 2 * WORD, first))) {
 			user_window_close();
 			return last + (end - last_end);
 		}
@@ -125,7 +131,6 @@ static enum search search(struct rule_finder *finder, unsigned long ip, unsigned
 			  unsigned long lowest, struct java_method *method)
 {
 	struct memory *memory = memory_of(finder);
-	bool leaves_block = false;
 	unsigned long entry, last;
 	enum prologue prologue;
 
@@ -133,15 +138,17 @@ static enum search search(struct rule_finder *finder, unsigned long ip, unsigned
 		if (!may_search(finder, STRIDE_WORK))
 			return SEARCH_DENIED;
 		last = at & -STRIDE;
-		entry = previous_entry(memory, at, last, ip, &leaves_block);
+		entry = previous_entry(memory, at, last);
 		if (memory->faults)
 			break;
-		/* Adapters and stubs have no prologue, and must not take that of earlier code. */
-		if (leaves_block)
-			return FOUND_OTHER_CODE;
-		prologue = entry ? read_java_prologue(memory, entry, method) : NO_PROLOGUE;
+		if (!entry)
+			continue;
+		prologue = read_java_prologue(memory, entry, method);
 		if (prologue != NO_PROLOGUE)
 			return prologue == KNOWN_PROLOGUE ? FOUND_METHOD : FOUND_OTHER_CODE;
+		/* Adapters and stubs have no prologue, and must not take that of earlier code. */
+		if (entry <= ip && begins_block(memory, entry))
+			return FOUND_OTHER_CODE;
 	}
 	return NO_METHOD;
 }
