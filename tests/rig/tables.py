@@ -99,7 +99,9 @@ def show_command(guest, program, command):
     If that is the vDSO, as in a 32-bit system call, it gives none.
     """
     guest.run(f"""
+        runs=0
         until grep '^table .*/{program}$' {TABLES}/names; do
+            [ $((runs += 1)) -le 50 ] || {{ cat {TABLES}/names; exit 1; }}
             {command} >/dev/null; {AWAIT_TABLES}
         done""")
 
